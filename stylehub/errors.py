@@ -1,0 +1,35 @@
+"""What a caller can get wrong. Every message is a sentence that names the cause and the cure."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class StyleHubError(Exception):
+    """The parent of every error that stylehub raises on purpose."""
+
+
+class ParameterError(StyleHubError):
+    """A parameter is unknown, out of range, or does not fit the method."""
+
+
+class PictureError(StyleHubError):
+    """A picture cannot be read or written."""
+
+
+class ModelError(StyleHubError):
+    """A model cannot be found, fetched or loaded."""
+
+
+class ResourceError(StyleHubError):
+    """The job does not fit in memory."""
+
+
+class Cancelled(StyleHubError):
+    """The progress callback asked to stop."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The sentence that follows "there is no such thing": the nearest name, or all of them."""
+    names = list(known)
+    close = difflib.get_close_matches(word, names, n=1, cutoff=0.75)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."

@@ -1,0 +1,1 @@
+"""Pictures as NumPy arrays: files, sizes, masks and colour."""

@@ -1,0 +1,86 @@
+"""The one form that a picture takes inside stylehub."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Pixels = NDArray[Any]  # uint8 sRGB, (height, width, 3); or one plane, (height, width)
+Share = NDArray[Any]  # float32 from 0 to 1, (height, width)
+Size = tuple[int, int]  # width, height
+
+
+def size_of(array: NDArray[Any]) -> Size:
+    return array.shape[1], array.shape[0]
+
+
+def fit(size: Size, long_side: float) -> Size:
+    """The size of the same shape whose long side is given."""
+    scale = long_side / max(size)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def resize(array: NDArray[Any], size: Size) -> NDArray[Any]:
+    """Average when shrinking, interpolate when enlarging. Returns the array itself if it has that size."""
+    if size_of(array) == size:
+        return array
+    if size[0] > array.shape[1] and size[1] > array.shape[0]:
+        return cv2.resize(array, size, interpolation=cv2.INTER_CUBIC if array.ndim == 3 else cv2.INTER_LINEAR)
+    # Exact halving is OpenCV's fast path, several times quicker than one averaging step by an odd factor.
+    while array.shape[1] >= 3 * size[0] and array.shape[0] >= 3 * size[1] and not any(n % 2 for n in size_of(array)):
+        array = cv2.resize(array, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Upright 8-bit sRGB with optional opacity. The arrays may be the caller's own: never write to them."""
+
+    rgb: Pixels
+    alpha: Pixels | None = None
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.rgb)
+
+    @property
+    def opacity(self) -> Share | None:
+        """How much each pixel should count in statistics; None when all count alike."""
+        if self.alpha is None or self.alpha.min() == self.alpha.max():
+            return None
+        return self.alpha.astype(np.float32) / 255
+
+    def resized(self, size: Size) -> "Picture":
+        return Picture(resize(self.rgb, size), None if self.alpha is None else resize(self.alpha, size))
+
+    def fitted(self, long_side: float) -> "Picture":
+        return self.resized(fit(self.size, long_side))
+
+    def filled(self) -> "Picture":
+        """Replace what hides under full transparency by the visible colours nearby, so it cannot leak."""
+        if self.alpha is None or self.alpha.all() or not self.alpha.any():
+            return self
+        visible = (self.alpha > 0).astype(np.uint8) * 255
+        small = fit(self.size, min(256, max(self.size)))
+        colours = resize(cv2.copyTo(self.rgb, visible), small).astype(np.float32)
+        fill = _spread(colours, resize(visible, small)[..., None].astype(np.float32) / 255)
+        return Picture(cv2.copyTo(self.rgb, visible, resize(cv2.convertScaleAbs(fill), self.size)), self.alpha)
+
+    def to_pil(self) -> Image.Image:
+        image = Image.fromarray(self.rgb)
+        if self.alpha is not None:
+            image.putalpha(Image.fromarray(self.alpha))
+        return image
+
+
+def _spread(weighted: NDArray[Any], weight: NDArray[Any]) -> NDArray[Any]:
+    """Push-pull: where the weight falls short of 1, make up the colour from a coarser copy."""
+    size = size_of(weight)
+    if max(size) == 1:
+        return weighted / np.maximum(weight, 1e-9)
+    half = fit(size, max(size) // 2)
+    coarse = _spread(resize(weighted, half), resize(weight[..., 0], half)[..., None])
+    return weighted + (1 - weight) * cv2.resize(coarse, size)

@@ -1,0 +1,179 @@
+"""The statistics behind colour matching, WCT and the style losses: one mathematics at different depths.
+
+A set of features is summed up by its mean and a Cholesky factor L of its covariance. Every map that turns one
+covariance into another is then Ls Q Lc^-1 for some rotation Q, and each rotation needed here is a polar factor.
+That takes only matrix products, so it is batched, differentiable and cannot fail to converge.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from stylehub.imaging.picture import Picture, Share
+
+Transform = Literal["zca", "optimal"]
+_CPU_CHUNK = 2**19  # values widened to float32 at a time, so that they stay in the cache
+
+
+class Moments(NamedTuple):
+    mean: Tensor  # (batch, channels)
+    covariance: Tensor  # (batch, channels, channels)
+
+    def gram(self, shift: float = 0.0) -> Tensor:
+        """The Gram matrix of the features plus `shift`, divided by the number of positions."""
+        mean = self.mean + shift
+        return self.covariance + mean[:, :, None] * mean[:, None, :]
+
+    def gaussian(self, ridge: float = 1e-4, floor: float = 1e-6) -> "Gaussian":
+        """Factor the covariance. The ridge, relative to the mean variance, keeps flat pictures finite."""
+        variance = self.covariance.diagonal(dim1=1, dim2=2)
+        lift = (ridge * variance.mean(1, keepdim=True) + floor).expand_as(variance)
+        return Gaussian(self.mean, torch.linalg.cholesky_ex(self.covariance + lift.diag_embed()).L)
+
+
+class Gaussian(NamedTuple):
+    mean: Tensor
+    factor: Tensor  # lower triangular; times its transpose, the covariance
+
+
+class Affine(NamedTuple):
+    """x' = matrix x + offset, at every position."""
+
+    matrix: Tensor
+    offset: Tensor
+
+    def __call__(self, features: Tensor) -> Tensor:
+        batch, _, height, width = features.shape
+        moved = torch.baddbmm(self.offset[:, None].to(features), rows(features), self.matrix.mT.to(features))
+        return moved.view(batch, height, width, -1).permute(0, 3, 1, 2)
+
+
+def rows(features: Tensor) -> Tensor:
+    """(batch, channels, height, width) as (batch, positions, channels); free for channels-last features."""
+    return features.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+class _Moments(torch.autograd.Function):
+    """Sums in float32 whatever the features' type; the gradient is one product in the features' own type."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor]:
+        _, count, channels = values.shape
+        wide = torch.promote_types(values.dtype, torch.float32)
+        step = max(1024, _CPU_CHUNK // channels) if values.is_cpu else count
+        # Sums are taken around a rough mean, or a flat picture's variance would drown in rounding.
+        centre = values[:, :: count // 509 + 1].mean(1, keepdim=True, dtype=wide)
+        if weights is not None:
+            centre = values.gather(1, weights.argmax(1, keepdim=True).expand(-1, 1, channels)).to(wide)
+        first, second = torch.zeros_like(centre), centre.new_zeros(len(values), channels, channels)
+        for start in range(0, count, step):
+            part = values[:, start : start + step] - centre
+            weighted = part if weights is None else part * weights[:, start : start + step]
+            first += weighted.sum(1, keepdim=True)
+            second.baddbmm_(weighted.mT, part)
+        if weights is None:
+            first, second = first / count, second / count
+        context.save_for_backward(values, weights, centre + first)
+        return (centre + first)[:, 0], second - first.mT * first
+
+    @staticmethod
+    def backward(context: Any, to_mean: Tensor, to_covariance: Tensor) -> tuple[Tensor, None]:
+        values, weights, mean = context.saved_tensors
+        share = 1 / values.shape[1] if weights is None else 1
+        slope = ((to_covariance + to_covariance.mT) * share).to(values.dtype)
+        offset = to_mean[:, None] * share - mean @ slope.to(mean.dtype)
+        gradient = torch.baddbmm(offset.to(values.dtype), values, slope)
+        return (gradient if weights is None else gradient.mul_(weights)), None
+
+
+def moments(features: Tensor, weights: Tensor | None = None) -> Moments:
+    """Mean and covariance over positions. `weights`, (batch, 1, height, width), says how much each one counts."""
+    if weights is not None:
+        weights = rows(weights).float() + 1e-12  # an empty region falls back to the whole picture
+        weights = weights / weights.sum(1, keepdim=True)
+    with torch.autocast(features.device.type, enabled=False):
+        return Moments(*_Moments.apply(rows(features), weights))
+
+
+def weights_for(features: Tensor, share: Share | None) -> Tensor | None:
+    """A region or an opacity, rescaled to a layer."""
+    if share is None:
+        return None
+    return F.interpolate(torch.from_numpy(share)[None, None], features.shape[2:], mode="area").to(features.device)
+
+
+def pooled(parts: Sequence[Moments], weights: Sequence[float]) -> Moments:
+    """The moments of a population drawn from each part in proportion to its weight."""
+    shares = [weight / sum(weights) for weight in weights]
+    mean = torch.stack([share * part.mean for share, part in zip(shares, parts, strict=True)]).sum(0)
+    spreads = [share * Moments(m - mean, c).gram() for share, (m, c) in zip(shares, parts, strict=True)]
+    return Moments(mean, torch.stack(spreads).sum(0))
+
+
+def polar(matrix: Tensor, steps: int = 11, polish: int = 4) -> Tensor:
+    """U V^T for a batch of matrices U S V^T that are no taller than wide, by Newton-Schulz iteration.
+
+    Each of `steps` lifts small singular values threefold; `polish` steps then settle them all at 1.
+    """
+    x = matrix / (matrix.norm(dim=(1, 2), keepdim=True) * 1.01 + 1e-30)
+    for a, b, c in [(3.2, -4.2, 1.8)] * steps + [(15 / 8, -10 / 8, 3 / 8)] * polish:
+        square = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(square, square, square, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+def transport(source: Gaussian, target: Gaussian, transform: Transform, steps: int = 11) -> Affine:
+    """The map that gives `source` the mean and covariance of `target`.
+
+    "zca" whitens and colours with symmetric roots, St^(1/2) Ss^(-1/2). "optimal" moves the features least.
+    """
+    if transform == "zca":
+        rotation = polar(target.factor, steps).mT @ polar(source.factor, steps)
+    else:
+        rotation = polar(target.factor.mT @ source.factor, steps)
+    matrix = torch.linalg.solve_triangular(source.factor, target.factor @ rotation, upper=False, left=False)
+    return Affine(matrix, target.mean - (matrix @ source.mean[:, :, None])[:, :, 0])
+
+
+def wasserstein(source: Moments, target: Gaussian, ridge: float = 1e-3) -> Tensor:
+    """The squared Wasserstein distance between two Gaussians, one value for each item of the batch."""
+    with torch.no_grad():
+        start = source.gaussian(ridge)
+        matrix = transport(start, target, "optimal", steps=8).matrix
+        slope = torch.eye(matrix.shape[1], device=matrix.device) - matrix
+        spread = (slope @ start.factor).square().sum((1, 2))
+    # The gradient by the covariance is I - T, so nothing has to be differentiated through the iteration.
+    change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
+    return (source.mean - target.mean).square().sum(1) + spread + change
+
+
+def correlation(first: Tensor, second: Tensor) -> Tensor:
+    """How alike two feature maps are in layout, from -1 to 1, for each item of the batch."""
+    first, second = (f.float() - f.float().mean((2, 3), keepdim=True) for f in (first, second))
+    return F.cosine_similarity(rows(first).flatten(1), rows(second).flatten(1))
+
+
+def total_variation(picture: Tensor) -> Tensor:
+    """The mean squared difference between neighbouring pixels."""
+    return (picture.diff(dim=2).square().sum() + picture.diff(dim=3).square().sum()) / picture.numel()
+
+
+def colour_moments(picture: Picture) -> Moments:
+    """Mean and covariance of the visible colours, in levels from 0 to 255, from up to 65,536 even samples."""
+    stride = int((picture.size[0] * picture.size[1] / 2**16) ** 0.5) + 1
+    sample = Picture(
+        picture.rgb[::stride, ::stride], None if picture.alpha is None else picture.alpha[::stride, ::stride]
+    )
+    colours = torch.from_numpy(sample.rgb.astype(np.float64))[None].permute(0, 3, 1, 2)
+    return moments(colours, weights_for(colours, sample.opacity))
+
+
+def colour_map(source: Moments, target: Moments) -> np.ndarray:
+    """The 3x4 matrix [A b] of x' = Ax + b, A = St^(1/2) Ss^(-1/2) (Gatys et al. 2016), for `cv2.transform`."""
+    # The floor is the variance of rounding to bytes: a grey picture's colour noise is never amplified past it.
+    matrix, offset = transport(source.gaussian(0, 1 / 12), target.gaussian(0, 1 / 12), "zca")
+    return torch.cat([matrix[0], offset[0, :, None]], 1).numpy()
