@@ -1,0 +1,88 @@
+"""`stylehub apply`: a picture, a folder or a video."""
+
+import argparse
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from stylehub import methods
+from stylehub.api import stylize
+from stylehub.batch.outputs import check_output, files_named
+from stylehub.cli import flags
+from stylehub.cli.progress import Bar
+from stylehub.imaging.files import output_format, write
+from stylehub.params import Common, Spec
+
+
+def add_commands(subparsers: argparse._SubParsersAction) -> None:
+    summary = "Stylize a picture, a folder of pictures or a video"
+    parser = subparsers.add_parser(
+        "apply", help=summary, description=f"{summary}.", usage="%(prog)s CONTENT STYLE [STYLE ...] -o OUT [flags]"
+    )
+    parser.add_argument("content", metavar="CONTENT", help="A picture, a folder, a video or an animated GIF")
+    parser.add_argument(
+        "styles",
+        metavar="STYLE",
+        nargs="+",
+        help="A picture, a name from `stylehub models`, a model folder, a checkpoint or hf://owner/repo; several blend",
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="A file, whose ending names the format, or a folder"
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="Print errors only")
+    common = parser.add_argument_group("every method")
+    common.add_argument(
+        "-m",
+        "--method",
+        help=f"One of {', '.join(methods.available())} (default: {methods.DEFAULT} for a picture, else the model's)",
+    )
+    common.add_argument(
+        "--mask",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        help="White is stylized, black is kept. With several styles: a mask each, or one label picture",
+    )
+    flags.add_flags(common, Common)
+    _add_method_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def _add_method_flags(parser: argparse.ArgumentParser) -> None:
+    """One flag for each name, listed under the methods that have it."""
+    takers: dict[str, dict[str, Spec]] = defaultdict(dict)
+    for method in methods.available().values():
+        for spec in method.options.specs():
+            takers[spec.name][method.name] = spec
+    groups = {title: parser.add_argument_group(title) for title in sorted({", ".join(one) for one in takers.values()})}
+    for specs in takers.values():
+        texts: dict[str, list[str]] = defaultdict(list)
+        for name, spec in specs.items():
+            texts[flags.describe(spec)].append(name)
+        help_text = ". ".join(
+            f"{', '.join(names)}: {text}" if len(texts) > 1 else text for text, names in texts.items()
+        )
+        choices = tuple(dict.fromkeys(choice for spec in specs.values() for choice in spec.choices))
+        flags.add_flag(groups[", ".join(specs)], replace(spec, choices=choices), help_text)
+
+
+def _params(args: argparse.Namespace) -> dict[str, Any]:
+    params = flags.given(args, Common)
+    for method in methods.available().values():
+        params |= flags.given(args, method.options)
+    if args.method is not None:
+        params["method"] = args.method
+    if args.mask:
+        params["mask"] = args.mask if len(args.mask) > 1 else args.mask[0]
+    return params
+
+
+def run(args: argparse.Namespace) -> int | None:
+    content, output = Path(args.content).expanduser(), Path(args.output).expanduser()
+    params = _params(args)
+    output_format(output)
+    check_output(output, [content, *files_named(args.styles, params)])
+    with Bar("step", args.quiet) as bar:
+        write(stylize(content, args.styles, progress=bar, **params), output)
+    return None

@@ -1,0 +1,75 @@
+"""Command-line flags, derived from the one declaration of each parameter."""
+
+import argparse
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import PydanticUndefined
+
+from stylehub.params import Options, Spec
+
+_METAVARS = {"int": "N", "float": "X", "picture": "FILE", "text": "TEXT", "list": "VALUE"}
+
+
+def add_flags(parser: argparse._ActionsContainer, options_class: type[Options]) -> None:
+    """Add a flag for each parameter: `work_size` becomes `--work-size`."""
+    for spec in options_class.specs():
+        add_flag(parser, spec, describe(spec))
+
+
+def given(args: argparse.Namespace, options_class: type[Options]) -> dict[str, Any]:
+    """The parameters whose flags were typed, ready for `options_class.parse`, which checks them."""
+    return {name: getattr(args, name) for name in options_class.model_fields if hasattr(args, name)}
+
+
+def add_flag(parser: argparse._ActionsContainer, spec: Spec, help_text: str) -> None:
+    settings: dict[str, Any] = {"default": argparse.SUPPRESS, "help": help_text.replace("%", "%%")}
+    if spec.kind == "bool":
+        settings["action"] = argparse.BooleanOptionalAction
+    else:
+        settings |= {
+            "action": _Value,
+            "const": spec,
+            "nargs": "+" if spec.kind == "list" else None,
+            "metavar": _METAVARS.get(spec.kind) or f"{{{','.join(map(_spell, spec.choices))}}}",
+        }
+    parser.add_argument(f"--{spec.name.replace('_', '-')}", **settings)
+
+
+def describe(spec: Spec) -> str:
+    notes = []
+    if spec.low is not None and spec.high is not None:
+        notes.append(f"{spec.low:.10g} to {spec.high:.10g}")
+    if spec.kind == "list" and spec.choices:
+        notes.append(f"any of {', '.join(map(_spell, spec.choices))}")
+    if spec.default not in (None, PydanticUndefined, ()):
+        notes.append(f"default {_spell(spec.default)}")
+    return f"{spec.help} ({'; '.join(notes)})" if notes else spec.help
+
+
+class _Value(argparse.Action):
+    """Reads text as the parameter's type where it can. What it cannot, the parameter's own check explains."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        spec: Spec = self.const
+        if spec.kind == "list":
+            value: Any = [_read(item, spec) for text in values for item in text.split(",") if item]
+        else:
+            value = _read(values, spec)
+        setattr(namespace, self.dest, value)
+
+
+def _read(text: str, spec: Spec) -> Any:
+    if spec.choices:
+        return next((choice for choice in spec.choices if _spell(choice).lower() == text.lower()), text)
+    if spec.kind in ("int", "float"):
+        with contextlib.suppress(ValueError):
+            return int(text) if spec.kind == "int" else float(text)
+    return text
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return ",".join(map(_spell, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
