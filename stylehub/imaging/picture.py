@@ -35,6 +35,12 @@ def resize(array: NDArray[Any], size: Size) -> NDArray[Any]:
     return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
 
 
+def strips(array: NDArray[Any], pixels: int = 2**19) -> list[slice]:
+    """Runs of rows of about so many pixels, for work that should stay in the cache or in bounded memory."""
+    rows = max(1, pixels // array.shape[1])
+    return [slice(top, top + rows) for top in range(0, len(array), rows)]
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Upright 8-bit sRGB with optional opacity. The arrays may be the caller's own: never write to them."""
@@ -45,6 +51,10 @@ class Picture:
     @property
     def size(self) -> Size:
         return size_of(self.rgb)
+
+    @property
+    def is_uniformly_opaque(self) -> bool:
+        return self.alpha is None or self.alpha.min() == self.alpha.max()
 
     @property
     def opacity(self) -> Share | None:

@@ -1,0 +1,111 @@
+"""Giving a picture other colour statistics, pixel by pixel, without clipping or banding."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stylehub.imaging.picture import Picture, Pixels, strips
+
+Levels = NDArray[Any]  # floats on the scale of bytes, free to leave 0..255
+ColourMap = Callable[[Levels], Levels]  # from (height, width, 3) float32 to the same; may overwrite its argument
+
+_SAMPLES = 2**16
+_WIDEST_SHOULDER = 32.0  # levels at each end of the range that make room for what falls outside it
+
+
+def sample(picture: Picture) -> tuple[Pixels, NDArray[Any]]:
+    """A row of visible colours spread evenly over the picture, and how much each counts, summing to 1."""
+    pixels = picture.rgb.reshape(-1, 3)
+    opacity = None if picture.is_uniformly_opaque else picture.alpha.ravel()  # type: ignore[union-attr]
+    if opacity is not None:
+        pixels, opacity = pixels.compress(opacity, axis=0), opacity[opacity > 0]
+    chosen = np.arange(min(len(pixels), _SAMPLES))
+    if len(pixels) > _SAMPLES:
+        # One pixel from each stretch, at an irrational offset, so that no pattern can line up with the samples.
+        golden = chosen * 0.6180339887
+        chosen = ((chosen + golden - np.floor(golden)) * (len(pixels) / _SAMPLES)).astype(np.intp)
+    weights = np.ones(len(chosen)) if opacity is None else opacity[chosen]
+    return pixels.take(chosen, axis=0)[None], weights / weights.sum()
+
+
+def apply_map(rgb: Pixels, colour_map: ColourMap, colours: Pixels) -> Pixels:
+    """Map every pixel. If the sampled `colours` land outside 0..255, the ends of the range bend to take them in."""
+    landed = np.sort(colour_map(colours[:, :: colours.shape[1] // 4096 + 1].astype(np.float32)), axis=None)
+    outliers = len(landed) // 500
+    below, above = -float(landed[outliers]), float(landed[-1 - outliers]) - 255
+    result = np.empty(rgb.shape, np.uint8)
+    for strip in strips(rgb, 2**14):
+        levels = colour_map(rgb[strip].astype(np.float32))
+        if above > 1:
+            _bend(levels, 255, above)
+        if below > 1:
+            _bend(levels, 0, -below)
+        cv2.convertScaleAbs(cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)[1], result[strip])
+    return result
+
+
+def _bend(levels: Levels, end: float, overshoot: float) -> None:
+    """A hyperbola that leaves the identity smoothly just short of `end`, and takes `end + overshoot` to `end`."""
+    width = max(-_WIDEST_SHOULDER, min(overshoot, _WIDEST_SHOULDER))
+    past = levels - (end - width)
+    cv2.threshold(past, 0, 0, cv2.THRESH_TOZERO if overshoot > 0 else cv2.THRESH_TRUNC, past)
+    lost = past * past
+    past += width * (width + overshoot) / overshoot
+    lost /= past
+    levels -= lost
+
+
+def histogram(values: Pixels, weights: NDArray[Any] | None = None) -> NDArray[Any]:
+    """The share of each of the 256 levels."""
+    counts = np.bincount(values.ravel(), None if weights is None else weights.ravel(), 256)
+    return counts / counts.sum()
+
+
+def matching_curve(source: NDArray[Any], target: NDArray[Any], max_gain: float) -> NDArray[Any]:
+    """The rising curve that turns one histogram into another, no steeper than `max_gain`.
+
+    Bin i runs from i - 0.5 to i + 0.5, and the curve is given at those edges: one value more than there are bins.
+    """
+    edges = np.arange(len(target) + 1) - 0.5
+    # A trace in every bin makes both cumulative histograms invertible.
+    source_below, target_below = (np.append(0, np.cumsum(h + 1e-12)) / (h + 1e-12).sum() for h in (source, target))
+    exact = np.interp(source_below, target_below, edges)
+    middles = np.interp((source_below[1:] + source_below[:-1]) / 2, target_below, edges)
+    if np.all(np.diff(exact)[source > 0] <= max_gain):
+        return exact
+    # Less a ramp of the steepest slope allowed, the curve has to fall: the nearest such is an isotonic regression.
+    ramp = max_gain * np.arange(len(source))
+    limited = (ramp - _isotonic(ramp - middles, source + 1e-9)).clip(0, len(target) - 1)
+    return np.convolve(np.pad(limited, 1, "edge"), [0.5, 0.5], "valid")
+
+
+def _isotonic(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """The rising sequence nearest to `values`, by pooling adjacent violators."""
+    pools: list[tuple[float, float, int]] = []
+    for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        length = 1
+        while pools and pools[-1][0] > mean:
+            last_mean, last_weight, last_length = pools.pop()
+            mean = (mean * weight + last_mean * last_weight) / (weight + last_weight)
+            weight, length = weight + last_weight, length + last_length
+        pools.append((mean, weight, length))
+    return np.repeat([pool[0] for pool in pools], [pool[2] for pool in pools])
+
+
+def apply_curves(rgb: Pixels, curves: NDArray[Any]) -> Pixels:
+    """Send each channel through its column of `curves`, as `matching_curve` gives them.
+
+    Where a curve is steep, one level in stands for several out. Each pixel takes the one nearest to the mean of its
+    neighbours, so that a smooth sky stays smooth instead of breaking into bands.
+    """
+    middle = np.rint((curves[1:] + curves[:-1]) / 2)
+    lowest, highest = np.minimum(np.ceil(curves[:-1]), middle), np.maximum(np.floor(curves[1:]), middle)
+
+    def through(table: NDArray[Any]) -> Pixels:
+        return cv2.LUT(rgb, table.clip(0, 255).astype(np.uint8)[:, None])
+
+    result = cv2.blur(through(middle), (9, 9))
+    return cv2.min(cv2.max(result, through(lowest), result), through(highest), result)
