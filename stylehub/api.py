@@ -9,18 +9,21 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from stylehub import hub, styles
 from stylehub.errors import Cancelled, ParameterError, ResourceError, suggest
 from stylehub.imaging import colour, masks
 from stylehub.imaging.enlarge import carry_up
-from stylehub.imaging.files import PictureSource, check_size, read
-from stylehub.imaging.picture import Picture, Pixels, Share, Size, fit, resize
+from stylehub.imaging.files import MAX_PIXELS, PictureSource, read
+from stylehub.imaging.picture import Picture, Pixels, Size, fit, resize
 from stylehub.methods.base import Job, Method, Painter, Setup
+from stylehub.methods.palette import linear_match
 from stylehub.params import Common
 
 PREVIEW_SIZE = 768
+_RECOLOUR_GAIN = 8.0  # or the colour noise of a nearly grey style would be painted as colour
 Progress = Callable[[int, int, Image.Image], bool | None]
 
 
@@ -28,14 +31,14 @@ def stylize(content: PictureSource, style_or_domain: Any, **params: Any) -> Imag
     """Give `content` the look of a picture, a model, or a list of them.
 
     A picture is a path, bytes, a PIL image, a NumPy array or a tensor. A model is a name from `models()`, a
-    folder, a checkpoint file or "hf://owner/repo". Every method takes `method`, `strength`, `mask`, `weights`,
-    `preserve_color`, `size`, `work_size`, `seed`, `device` and `progress`, and some have parameters of their own.
+    folder, a checkpoint file or "hf://owner/repo". Every method takes `method`, `strength`, `mask`, `feather`,
+    `weights`, `preserve_color`, `size`, `work_size`, `seed`, `device` and `progress`, and has parameters of its own.
     `progress(step, total, preview)` may return False to cancel. Whatever is wrong raises a `StyleHubError`.
     """
     return Stylizer(style_or_domain, **params)(content)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Part:
     """One run of one method, on some of the styles."""
 
@@ -53,6 +56,7 @@ class Stylizer:
 
     def __init__(
         self,
+        /,
         style_or_domain: Any,
         *,
         method: str | None = None,
@@ -62,17 +66,20 @@ class Stylizer:
     ) -> None:
         if progress is not None and not callable(progress):
             raise ParameterError("progress must be a function of (step, total, preview).")
-        if params.get("device") is not None:
+        if params.get("device") is not None and params["device"] != "cpu":
             from stylehub import devices
 
             params["device"] = str(devices.choose(str(params["device"])))
         self.common = Common.parse({name: params.pop(name) for name in Common.model_fields if name in params})
-        chosen = styles.resolve(style_or_domain)
-        self._weights = _shares(self.common.weights, len(chosen))
-        self._masks = None if mask is None else masks.read_masks(mask, len(chosen))
-        self._parts = _plan(chosen, method, params, self.common.device)
         self._progress = progress
-        self._grey_styles = all(isinstance(style, Picture) and colour.is_grey(style.rgb) for style in chosen)
+        with _memory_errors():
+            chosen = styles.resolve(style_or_domain)
+            self._weights = _shares(self.common.weights, len(chosen))
+            self._regions = None
+            if mask is not None:
+                self._regions = masks.Regions(masks.read_masks(mask, len(chosen)), self._weights, self.common.feather)
+            self._parts = _plan(chosen, method, params, self.common.device)
+            self._grey_styles = all(isinstance(style, Picture) and colour.is_grey(style.rgb) for style in chosen)
 
     @property
     def methods(self) -> list[Method]:
@@ -84,13 +91,13 @@ class Stylizer:
         sizes = []
         for part in self._parts:
             size = fit(result_size, self.common.work_size or part.method.work_size(part.setup, max(result_size)))
-            check_size(size, f"work_size of {part.method.name}", *filter(None, [part.method.max_work_pixels]))
+            _check_pixels(size, part.method.max_work_pixels or MAX_PIXELS, "work_size", part.method.name)
             sizes.append(size)
         return sizes
 
     def result_size(self, content_size: Size) -> Size:
         size = fit(content_size, self.common.size or max(content_size))
-        check_size(size, "result")
+        _check_pixels(size, MAX_PIXELS, "size", "a result")
         return size
 
     def __call__(self, content: PictureSource) -> Image.Image:
@@ -100,36 +107,39 @@ class Stylizer:
     def apply(self, original: Picture) -> Picture:
         """The same as calling, without decoding or conversion to PIL."""
         with _memory_errors():
-            work_sizes = self.work_sizes(original.size)
+            size, work_sizes = self.result_size(original.size), self.work_sizes(original.size)
             visible = original.filled()
-            size = self.result_size(original.size)
-            content = original if size == original.size else visible.resized(size)
-            if self.common.strength == 0 or (self._masks and not any(plane.any() for plane in self._masks)):
+            guide = visible.resized(size)
+            content = original if size == original.size else guide
+            if self.common.strength == 0 or (self._regions and self._regions.empty):
                 return content
-            guide = visible.rgb if content is original else content.rgb
-            painted, so_far = None, None
+            # A running mean, so that only two layers are in memory however many styles there are.
+            painted, claimed = None, np.float32(0)
             for part, work_size in zip(self._parts, work_sizes, strict=True):
                 if not any(self._weights[index] for index in part.indices):
                     continue
-                layer = self._paint(part, visible.resized(work_size), guide)
-                if len(self._parts) == 1:
-                    painted = layer
-                    break
-                # A running mean, so that only two layers are in memory however many styles there are.
-                share = self._share_of(part, fit(size, min(max(size), 2048))) + 1e-6
-                so_far = share if so_far is None else so_far + share
-                amount = resize(cv2.convertScaleAbs(share / so_far, alpha=255), size)
-                painted = layer if painted is None else masks.blend(painted, layer, amount)
+                layer = self._paint(part, guide if work_size == size else visible.resized(work_size), guide.rgb)
+                claim = self._claim(part, size)
+                claimed = claimed + claim
+                if painted is not None:
+                    layer = masks.blend(painted, layer, resize(cv2.convertScaleAbs(claim / claimed, alpha=255), size))
+                painted = layer
             assert painted is not None
             result = self._finish(painted, content)
             if not any(method.slow for method in self.methods):
                 self._report(1, 1, lambda: result)
             return result
 
+    def _claim(self, part: _Part, size: Size) -> NDArray[Any]:
+        """How much a part's layer counts against the others, at each point of a picture of this shape."""
+        if self._regions is None or len(self._parts) == 1:
+            return np.full((1, 1), self._weights[part.indices[0]] + 1e-9, np.float32)
+        return self._regions.claim(part.indices[0], fit(size, min(max(size), 4096))) + np.float32(1e-9)
+
     def _paint(self, part: _Part, seen: Picture, content: Pixels) -> Pixels:
+        """Run one part on `seen`, and bring what it paints to the size of `content`."""
         method, strength = part.method, self.common.strength
         weights = [self._weights[index] for index in part.indices]
-        regions = self._regions(seen.size)
 
         def faded(painted: Pixels, under: Pixels) -> Pixels:
             if method.owns_strength or strength == 1:
@@ -137,8 +147,13 @@ class Stylizer:
             return cv2.addWeighted(painted, strength, under, 1 - strength, 0)
 
         def report(step: int, total: int, preview: Callable[[], Pixels]) -> None:
-            self._report(step, total, lambda: self._finish(faded(resize(preview(), seen.size), seen.rgb), seen))
+            self._report(
+                self._parts.index(part) * total + step,
+                len(self._parts) * total,
+                lambda: self._finish(faded(resize(preview(), seen.size), seen.rgb), seen),
+            )
 
+        regions = self._regions.shares(seen.size) if self._regions and method.mixes_styles else None
         job = Job(
             content=seen,
             weights=[weight / sum(weights) for weight in weights],
@@ -150,35 +165,20 @@ class Stylizer:
         if self.common.preserve_color != "histogram":
             painted = part.painter(job)
         elif method.takes == "picture":
-            recoloured = [_recolour(picture, seen) for picture in part.setup.pictures]
-            painted = method.prepare(replace(part.setup, pictures=recoloured))(job)
+            recolour = linear_match(seen, _RECOLOUR_GAIN)
+            pictures = [Picture(recolour(picture), picture.alpha) for picture in part.setup.pictures]
+            painted = method.prepare(replace(part.setup, pictures=pictures))(job)
         else:
-            painted = _recolour(Picture(part.painter(job), seen.alpha), seen).rgb
+            painted = linear_match(seen, _RECOLOUR_GAIN)(Picture(part.painter(job), seen.alpha))
         return faded(carry_up(painted, seen.rgb, content, method.detail(part.setup)), content)
-
-    def _regions(self, size: Size) -> list[Share] | None:
-        """Each style's share of each pixel. Where masks overlap, the weights divide it."""
-        if self._masks is None:
-            return None
-        planes = [resize(plane, size).astype(np.float32) / 255 for plane in self._masks]
-        weighted = [plane * np.float32(weight) for plane, weight in zip(planes, self._weights, strict=True)]
-        scale = np.minimum(sum(planes), 1) / np.maximum(sum(weighted), 1e-12)
-        return [plane * scale for plane in weighted]
-
-    def _share_of(self, part: _Part, size: Size) -> Share:
-        (index,) = part.indices
-        if self._masks is None:
-            return np.full((1, 1), self._weights[index], np.float32)
-        return resize(self._masks[index], size) * np.float32(self._weights[index])
 
     def _finish(self, painted: Pixels, content: Picture) -> Picture:
         if self.common.preserve_color == "luminance":
             painted = colour.with_luminance(content.rgb, painted)
         elif self._grey_styles and colour.is_grey(content.rgb):
             painted = colour.to_grey(painted)
-        if self._masks is not None:
-            planes = [plane for plane, weight in zip(self._masks, self._weights, strict=True) if weight]
-            painted = masks.blend(content.rgb, painted, masks.coverage(planes, content.size))
+        if self._regions:
+            painted = masks.blend(content.rgb, painted, self._regions.coverage(content.size))
         return Picture(painted, content.alpha)
 
     def _report(self, step: int, total: int, preview: Callable[[], Picture]) -> None:
@@ -189,13 +189,22 @@ class Stylizer:
             raise Cancelled(f"Cancelled at step {step} of {total}.")
 
 
+def _check_pixels(size: Size, limit: int, parameter: str, subject: str) -> None:
+    if size[0] * size[1] > limit:
+        raise ParameterError(
+            f"{size[0]}x{size[1]} is past the limit of {limit / 1e6:.3g} megapixels for {subject}. "
+            f"Use a {parameter} of {int(max(size) * (limit / size[0] / size[1]) ** 0.5) - 1} or less."
+        )
+
+
 def _shares(weights: Sequence[float] | None, styles: int) -> list[float]:
     weights = [1.0] * styles if weights is None else weights
     if len(weights) != styles:
         raise ParameterError(f"There are {len(weights)} weights for {styles} styles. Give one for each style.")
     if not any(weights):
         raise ParameterError("All the weights are 0. Give at least one style a weight.")
-    return [weight / sum(weights) for weight in weights]
+    scaled = [weight / max(weights) for weight in weights]  # so that the sum cannot overflow
+    return [weight / sum(scaled) for weight in scaled]
 
 
 def _plan(chosen: list[styles.Style], name: str | None, params: dict[str, Any], device: str | None) -> list[_Part]:
@@ -214,12 +223,6 @@ def _plan(chosen: list[styles.Style], name: str | None, params: dict[str, Any], 
         setup = Setup(pictures, first if isinstance(first, hub.Model) else None, options, device)
         parts.append(_Part(method, setup, indices))
     return parts
-
-
-def _recolour(picture: Picture, like: Picture) -> Picture:
-    from stylehub.stats import colour_map, colour_moments
-
-    return Picture(cv2.transform(picture.rgb, colour_map(colour_moments(picture), colour_moments(like))), picture.alpha)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ MAX_SIDE = 65_500
 MAX_STYLES = 16
 
 Kind = Literal["bool", "int", "float", "choice", "list", "text", "picture"]
-PictureParam = Annotated[Picture, BeforeValidator(lambda value: read(value))]
+PictureParam = Annotated[Picture, BeforeValidator(lambda value, info: read(value, info.field_name))]
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,10 @@ class Options(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Check the values. None stands for the default."""
+        given = {name: value for name, value in values.items() if value is not None or name not in cls.model_fields}
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(given)
         except ValidationError as error:
             raise ParameterError(cls._explain(error.errors()[0])) from None
 
@@ -84,6 +86,9 @@ class Common(Options):
     strength: float = Field(1.0, ge=0, le=1, description="0 returns the content, 1 is the full style")
     weights: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(
         None, description="Each style's share of a blend; equal by default"
+    )
+    feather: float = Field(
+        0.0, ge=0, le=0.25, description="Width of a soft border inside the mask, as a share of the long side"
     )
     preserve_color: Literal[False, "luminance", "histogram"] = Field(
         False, description="Keep the content's colours: restyle its luminance only, or recolour the style to match it"

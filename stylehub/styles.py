@@ -27,10 +27,12 @@ def _resolve_one(style: Any) -> Style:
     if isinstance(style, str | os.PathLike):
         if hub.names_a_model(style):
             return hub.resolve(style)
-        path = Path(style)
-        if not path.suffix and not os.path.exists(path.expanduser()):  # noqa: PTH110 (Path.exists raises on long names)
+        # Not pathlib, which raises on a name that is too long or a home folder that is unknown.
+        if not Path(style).suffix and not os.path.exists(os.path.expanduser(style)):  # noqa: PTH110, PTH111
             names = [model.name for model in hub.models()]
-            raise ModelError(f"{str(style)!r} is neither a file nor a catalogue model. {suggest(str(style), names)}")
+            raise ModelError(
+                f"{str(style)!r:.80} is neither a file nor a catalogue model. {suggest(str(style), names)}"
+            )
     picture = read(style, "style")
     if picture.alpha is not None and not picture.alpha.any():
         raise PictureError("The style picture is wholly transparent. Choose one with something in it.")

@@ -4,15 +4,16 @@ import contextlib
 import io
 import os
 import secrets
+import struct
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 from stylehub.errors import PictureError
 from stylehub.imaging.picture import Picture
@@ -32,6 +33,27 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "AVIF": {"quality": 90},
     "HEIF": {"quality": 90},
 }
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# What Pillow's readers and their plug-ins raise on a broken file.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    struct.error,
+)
 _pillow_limit_lock = threading.Lock()
 
 PictureSource = Any  # a path, bytes, a binary file, a PIL image, a NumPy array, a tensor or a Picture
@@ -46,42 +68,55 @@ def read(source: PictureSource, role: str = "picture", max_pixels: int = MAX_PIX
         return _from_array((source.float() if source.is_floating_point() else source).numpy(), role, max_pixels, True)
     if isinstance(source, np.ndarray):
         return _from_array(source, role, max_pixels, False)
-    if isinstance(source, bytes | bytearray | memoryview):
-        source = io.BytesIO(source)
-    if isinstance(source, str | os.PathLike):
-        source = Path(source).expanduser()
-        role = f"{role} {source.name!r}"
-    elif not isinstance(source, Image.Image | io.IOBase):
-        raise PictureError(
-            f"The {role} is of type {type(source).__name__}. Give a path, bytes, a PIL image, an array or a tensor."
-        )
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, bytes | bytearray | memoryview):
+            source = io.BytesIO(source)
+        elif isinstance(source, str | os.PathLike):
+            role = f"{role} {Path(source).name!r:.80}"
+            source = stack.enter_context(_open_file(source, role))
+        elif not isinstance(source, Image.Image) and not hasattr(source, "read"):
+            raise PictureError(
+                f"The {role} is of type {type(source).__name__}. Give a path, bytes, a PIL image, an array or a tensor."
+            )
+        try:
+            return _from_pil(_decode(source, role, max_pixels), role)
+        except Image.UnidentifiedImageError:
+            raise PictureError(
+                f"The {role} is not a picture that can be read. Save it as JPEG, PNG, WebP, TIFF, GIF, AVIF or HEIC."
+            ) from None
+        except (*_DAMAGE, Image.DecompressionBombError) as error:
+            raise PictureError(
+                f"The {role} is damaged or cut short ({_reason(error)}). Save or copy it again."
+            ) from None
+
+
+def _open_file(path: str | os.PathLike[str], role: str) -> BinaryIO:
+    if str(path).startswith(("http://", "https://")):
+        raise PictureError(f"The {role} is a web address. Download it, and give the file.")
     try:
-        with _opened(source, role, max_pixels) as image:
-            return _from_pil(image, role)
+        return Path(path).expanduser().open("rb")
     except FileNotFoundError:
-        raise PictureError(f"The {role} does not exist. Check the path: {source}") from None
+        raise PictureError(f"The {role} does not exist. Check the path: {path}") from None
     except IsADirectoryError:
         raise PictureError(f"The {role} is a folder. Name a picture file.") from None
-    except Image.UnidentifiedImageError:
-        raise PictureError(f"The {role} is not a JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC picture.") from None
-    except PermissionError:
-        raise PictureError(f"The {role} cannot be opened. Check the file's permissions.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise PictureError(f"The {role} is damaged or cut short ({error}). Save or copy it again.") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise PictureError(f"The {role} cannot be opened ({_reason(error)}). Check its path and permissions.") from None
 
 
-@contextlib.contextmanager
-def _opened(source: Any, role: str, max_pixels: int) -> Iterator[Image.Image]:
-    with contextlib.ExitStack() as stack:
-        image = source
-        if not isinstance(source, Image.Image):
-            with _own_pixel_limit():
-                image = stack.enter_context(Image.open(source, formats=FORMATS))
-        check_size(image.size, role, max_pixels)
-        # The TIFF reader checks Pillow's limit again as it loads.
-        with _own_pixel_limit() if image.format == "TIFF" else contextlib.nullcontext():
-            image.load()
-        yield image
+def _reason(error: Exception) -> str:
+    return " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+
+
+def _decode(source: Any, role: str, max_pixels: int) -> Image.Image:
+    image = source
+    if not isinstance(source, Image.Image):
+        with _own_pixel_limit():
+            image = Image.open(source, formats=FORMATS)
+    check_size(image.size, role, max_pixels)
+    # The TIFF reader checks Pillow's limit again as it loads.
+    with _own_pixel_limit() if image.format == "TIFF" else contextlib.nullcontext():
+        image.load()
+    return image
 
 
 @contextlib.contextmanager
@@ -106,8 +141,8 @@ def check_size(size: tuple[int, ...], role: str, max_pixels: int = MAX_PIXELS) -
 
 
 def _from_pil(image: Image.Image, role: str) -> Picture:
-    if image.getexif().get(0x0112, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    with contextlib.suppress(*_DAMAGE):  # no orientation, or broken EXIF beside sound pixels
+        image = image.transpose(_UPRIGHT[image.getexif()[ExifTags.Base.Orientation]])
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(_to_bytes(np.asarray(image), role))
@@ -151,13 +186,16 @@ def _to_bytes(array: np.ndarray, role: str) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
     low, high = float(array.min()), float(array.max())
-    if not (low >= -0.25 and high <= 65535):
-        raise PictureError(f"The {role} has values from {low:g} to {high:g}. Scale them to 0..1 or 0..255.")
-    if array.dtype.kind in "bf" and high <= 1.5:
-        white = 1
+    if array.dtype.kind == "u" and array.itemsize == 2:
+        whites: tuple[int, ...] = (65535,)
     else:
-        white = 65535 if high >= 256 or (array.dtype.kind == "u" and array.itemsize == 2) else 255
-    return (array.astype(np.float32) * (255 / white) + 0.5).clip(0, 255).astype(np.uint8)
+        whites = (1, 255, 65535) if array.dtype.kind in "bf" else (255, 65535)
+    # Filters and networks overshoot a little, at both ends.
+    white = next((white for white in whites if high <= white * 1.5), None)
+    if white is None or low < -white / 4:
+        raise PictureError(f"The {role} has values from {low:g} to {high:g}. Scale them to 0..1 or 0..255.")
+    levels = np.multiply(array, 255 / white, dtype=np.float32)
+    return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
 
 
 @contextlib.contextmanager
@@ -178,16 +216,17 @@ def output_format(path: Path) -> str:
     return Image.registered_extensions()[path.suffix.lower()]
 
 
-def write(image: Image.Image, path: Path) -> None:
+def write(image: Image.Image, path: str | os.PathLike[str]) -> None:
     """Save in the format that the suffix names, whole or not at all. Formats without transparency get white."""
+    path = Path(path)
     name = output_format(path)
     if image.mode == "RGBA" and name in ("JPEG", "BMP", "PPM"):
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     try:
         with whole_file(path) as scratch:
             image.save(scratch, name, **_SAVE_OPTIONS.get(name, {}))
-    except (OSError, ValueError) as error:
-        raise PictureError(f"{path} cannot be written: {getattr(error, 'strerror', None) or error}.") from None
+    except _DAMAGE as error:
+        raise PictureError(f"{path} cannot be written ({_reason(error)}). Choose another place or format.") from None
 
 
 def pictures_in(folder: Path) -> list[Path]:

@@ -2,15 +2,67 @@
 
 import colorsys
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from stylehub.errors import ParameterError
 from stylehub.imaging.files import PictureSource, read
-from stylehub.imaging.picture import Picture, Pixels, Size, fit, resize, size_of
+from stylehub.imaging.picture import Picture, Pixels, Share, Size, fit, resize, size_of, strips
 
 _LABEL_DISTANCE = 40  # colours closer than this are one label, blurred by compression
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Where each style applies."""
+
+    planes: Sequence[Pixels]  # one for each style, each at its own size
+    weights: Sequence[float]
+    feather: float = 0.0  # width of the soft border, as a share of the long side
+
+    @property
+    def _used(self) -> list[Pixels]:
+        return [plane for plane, weight in zip(self.planes, self.weights, strict=True) if weight]
+
+    @property
+    def empty(self) -> bool:
+        return not any(plane.any() for plane in self._used)
+
+    def claim(self, index: int, size: Size) -> Share:
+        """One style's mask times its weight."""
+        return self._softened(self.planes[index], size) * np.float32(self.weights[index] / 255)
+
+    def shares(self, size: Size) -> list[Share]:
+        """Each style's share of each pixel. Where masks overlap, the weights divide it."""
+        claims = [self.claim(index, size) for index in range(len(self.planes))]
+        covered = self._sum(self._used, size).astype(np.float32) / 255
+        scale = covered / np.maximum(sum(claims), 1e-12)
+        return [claim * scale for claim in claims]
+
+    def coverage(self, size: Size) -> Pixels:
+        """How much of each pixel any style covers. Black stays exactly black: borders fade on their inner side."""
+        supports = [cv2.threshold(plane, 0, 255, cv2.THRESH_BINARY)[1] for plane in self._used]
+        inside = self._sum(supports, size)
+        covered = cv2.min(self._sum(self._used, size), cv2.addWeighted(inside, 2, inside, 0, -255))
+        touched = np.zeros_like(covered)
+        for support in supports:
+            cv2.max(touched, cv2.resize(support, size, interpolation=cv2.INTER_NEAREST_EXACT), touched)
+        return cv2.min(covered, touched)
+
+    def _sum(self, planes: Sequence[Pixels], size: Size) -> Pixels:
+        total = np.zeros(size[::-1], np.uint8)
+        for plane in planes:
+            cv2.add(total, self._softened(plane, size), total)
+        return total
+
+    def _softened(self, plane: Pixels, size: Size) -> Pixels:
+        if self.feather:
+            # Blurred at a size where the border is a few pixels wide, so that a wide one costs no more.
+            small = fit(size, min(max(size), 12 / self.feather))
+            plane = cv2.GaussianBlur(resize(plane, small), (0, 0), self.feather * max(small) / 2.5)
+        return resize(plane, size)
 
 
 def read_masks(mask: PictureSource | Sequence[PictureSource], styles: int) -> list[Pixels]:
@@ -24,18 +76,22 @@ def read_masks(mask: PictureSource | Sequence[PictureSource], styles: int) -> li
 
 
 def _plane(picture: Picture) -> Pixels:
-    grey = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY)
-    if picture.alpha is not None and picture.opacity is not None:
-        # A mask that is black wherever it shows can only mean its opacity.
-        painted = cv2.multiply(grey, picture.alpha, scale=1 / 255)
-        return painted if painted.any() else picture.alpha
-    # Segmentation tools write their masks as 0 and 1.
-    return grey * 255 if grey.max() == 1 else grey
+    # The brightest channel, so that a red brush counts as fully as a white one.
+    red, green, blue = cv2.split(picture.rgb)
+    plane = cv2.max(cv2.max(red, green), blue)
+    if plane.max() == 1:  # segmentation tools write their masks as 0 and 1
+        plane *= 255
+    if picture.alpha is None:
+        return plane
+    painted = cv2.multiply(plane, picture.alpha, scale=1 / 255)
+    # A mask that is black wherever it shows can only mean its opacity.
+    return painted if painted.any() or picture.is_uniformly_opaque else picture.alpha
 
 
 def _split_labels(picture: Picture, styles: int) -> list[Pixels]:
     """Greys from dark to light, then colours by hue. Black is left alone unless it is needed as a label."""
-    rgb = picture.rgb if picture.alpha is None else cv2.copyTo(picture.rgb, (picture.alpha > 127).astype(np.uint8))
+    shown = None if picture.is_uniformly_opaque else cv2.threshold(picture.alpha, 127, 255, cv2.THRESH_BINARY)[1]  # type: ignore[arg-type]
+    rgb = picture.rgb if shown is None else cv2.copyTo(picture.rgb, shown)
     labels = sorted(_label_colours(rgb, styles), key=_label_order)
     spare = int(len(labels) == styles + 1 and max(labels[0]) < _LABEL_DISTANCE)
     if len(labels) - spare != styles:
@@ -43,12 +99,9 @@ def _split_labels(picture: Picture, styles: int) -> list[Pixels]:
             f"The mask has {len(labels)} flat colours, but there are {styles} styles. Paint one colour for each "
             "style, with black for what stays as it is, or give a list with a mask for each style."
         )
-    nearest, least = np.zeros(rgb.shape[:2], np.uint8), np.full(rgb.shape[:2], np.inf, np.float32)
-    for index, colour in enumerate(labels):
-        distance = cv2.transform(cv2.absdiff(rgb, np.full_like(rgb, colour)).astype(np.float32), np.ones((1, 3)))
-        nearest[distance < least] = index
-        np.minimum(least, distance, out=least)
-    return [(nearest == index).astype(np.uint8) * 255 for index in range(spare, len(labels))]
+    nearest = _nearest_labels(rgb, labels)
+    planes = [(nearest == index).view(np.uint8) * 255 for index in range(spare, len(labels))]
+    return planes if shown is None else [cv2.min(plane, shown) for plane in planes]
 
 
 def _label_colours(rgb: Pixels, styles: int) -> list[tuple[int, ...]]:
@@ -71,21 +124,19 @@ def _label_order(colour: tuple[int, ...]) -> tuple[bool, float]:
     return coloured, (colorsys.rgb_to_hsv(*colour)[0] + 0.05) % 1 if coloured else sum(colour)
 
 
-def coverage(planes: Sequence[Pixels], size: Size) -> Pixels:
-    """How much of each pixel any style covers. Black stays exactly black, however the mask is enlarged."""
-    total, touched = np.zeros(size[::-1], np.uint8), np.zeros(size[::-1], np.uint8)
-    for plane in planes:
-        cv2.add(total, resize(plane, size), total)
-        cv2.max(touched, cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT), touched)
-    return cv2.copyTo(total, touched)
+def _nearest_labels(rgb: Pixels, labels: Sequence[tuple[int, ...]]) -> Pixels:
+    colours = np.array(labels, np.float32)
+    half_squares = np.square(colours).sum(1) / 2
+    nearest = np.empty(rgb.shape[:2], np.uint8)
+    for strip in strips(rgb, 2**16):
+        nearest[strip] = (rgb[strip] @ colours.T - half_squares).argmax(2)
+    return nearest
 
 
 def blend(under: Pixels, over: Pixels, amount: Pixels) -> Pixels:
-    """`over` where the amount is 255 and exactly `under` where it is 0. Works in strips, to bound memory."""
-    result = np.empty_like(under)
-    rows = max(1, 2**19 // under.shape[1])
-    for top in range(0, len(under), rows):
-        strip = slice(top, top + rows)
+    """`over` where the amount is 255 and exactly `under` where it is 0."""
+    result = np.empty(under.shape, np.uint8)
+    for strip in strips(under):
         share = amount[strip].astype(np.float32) / 255
         result[strip] = cv2.blendLinear(over[strip], under[strip], share, 1 - share)
     return result

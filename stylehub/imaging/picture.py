@@ -59,7 +59,7 @@ class Picture:
     @property
     def opacity(self) -> Share | None:
         """How much each pixel should count in statistics; None when all count alike."""
-        if self.alpha is None or self.alpha.min() == self.alpha.max():
+        if self.alpha is None or self.is_uniformly_opaque:
             return None
         return self.alpha.astype(np.float32) / 255
 

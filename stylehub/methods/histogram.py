@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-import cv2
 import numpy as np
 from pydantic import Field
 
 from stylehub.imaging import grading
 from stylehub.imaging.picture import Pixels
 from stylehub.methods.base import Job, Method, Painter, Setup
-from stylehub.methods.palette import PaletteOptions, palette
+from stylehub.methods.palette import PaletteOptions, linear_match, scaled_style
 
 
 class HistogramOptions(PaletteOptions):
@@ -19,37 +18,20 @@ class HistogramOptions(PaletteOptions):
 
 
 def prepare(setup: Setup) -> Painter:
-    return _linear(setup) if setup.options.match == "linear" else _channels(setup)
-
-
-def _channels(setup: Setup) -> Painter:
-    colours, weights = palette(setup)
+    style, max_gain = scaled_style(setup), setup.options.max_gain
+    if setup.options.match == "linear":
+        recolour = linear_match(style, max_gain)
+        return lambda job: recolour(job.content)
+    colours, weights = grading.sample(style)
     targets = [grading.histogram(channel, weights) for channel in colours.T]
 
     def paint(job: Job) -> Pixels:
         colours, weights = grading.sample(job.content)
         curves = [
-            grading.matching_curve(grading.histogram(channel, weights), target, setup.options.max_gain)
+            grading.matching_curve(grading.histogram(channel, weights), target, max_gain)
             for channel, target in zip(colours.T, targets, strict=True)
         ]
         return grading.apply_curves(job.content.rgb, np.stack(curves, 1))
-
-    return paint
-
-
-def _linear(setup: Setup) -> Painter:
-    from stylehub.stats import colour_map, colour_moments
-
-    (style,) = setup.pictures
-    target = colour_moments(style.fitted(max(style.size) * min(setup.options.style_scale, 1)))
-
-    def paint(job: Job) -> Pixels:
-        source = colour_moments(job.content)
-        left, gains, right = np.linalg.svd(colour_map(source, target)[:, :3])
-        matrix = left * np.minimum(gains, setup.options.max_gain) @ right
-        match = np.c_[matrix, target.mean[0].numpy() - matrix @ source.mean[0].numpy()]
-        colours, _ = grading.sample(job.content)
-        return grading.apply_map(job.content.rgb, lambda levels: cv2.transform(levels, match), colours)
 
     return paint
 

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from stylehub.imaging import grading
 from stylehub.imaging.picture import Pixels
 from stylehub.methods.base import Job, Method, Painter, Setup
-from stylehub.methods.palette import PaletteOptions, palette
+from stylehub.methods.palette import PaletteOptions, scaled_style
 
 _CONES = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]])
 _OPPONENTS = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
 # Levels added before the logarithm. Without them black is minus infinity, and shadow noise rules the statistics.
-_FLARE = 4.0
+_FLARE = 8.0
 _TO_CONES = np.c_[_CONES, _CONES.sum(1) * _FLARE]
 _FROM_CONES = np.c_[np.linalg.inv(_CONES), np.full(3, -_FLARE)]
 
 
 def prepare(setup: Setup) -> Painter:
-    style_mean, style_deviation = _moments(*palette(setup))
+    style_mean, style_deviation = _moments(*grading.sample(scaled_style(setup)))
 
     def paint(job: Job) -> Pixels:
         colours, weights = grading.sample(job.content)
