@@ -1,6 +1,7 @@
 """`stylehub apply`: a picture, a folder or a video."""
 
 import argparse
+import os
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,15 @@ from typing import Any
 
 from stylehub import methods
 from stylehub.api import stylize
+from stylehub.batch import video
+from stylehub.batch.folders import FolderOptions, stylize_folder
 from stylehub.batch.outputs import check_output, files_named
-from stylehub.cli import flags
+from stylehub.batch.tasks import Outcome
+from stylehub.cli import FAILED, flags
 from stylehub.cli.progress import Bar
+from stylehub.errors import ParameterError
 from stylehub.imaging.files import output_format, write
-from stylehub.params import Common, Spec
+from stylehub.params import Common, Options, Spec
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -45,6 +50,8 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         help="White is stylized, black is kept. With several styles: a mask each, or one label picture",
     )
     flags.add_flags(common, Common)
+    flags.add_flags(parser.add_argument_group("a folder"), FolderOptions)
+    flags.add_flags(parser.add_argument_group("a video"), video.VideoOptions)
     _add_method_flags(parser)
     parser.set_defaults(run=run)
 
@@ -81,8 +88,43 @@ def _params(args: argparse.Namespace) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> int | None:
     content, output = Path(args.content).expanduser(), Path(args.output).expanduser()
     params = _params(args)
+    if os.path.isdir(content):  # noqa: PTH112 (Path.is_dir raises on long names)
+        _refuse(args, video.VideoOptions, "a video")
+        return _folder(args, content, output, params | flags.given(args, FolderOptions))
+    _refuse(args, FolderOptions, "a folder")
+    is_video = content.suffix.lower() in video.SUFFIXES
+    if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
+        output /= f"{content.stem}.mp4" if is_video else content.name
+    animated = video.is_animated(content)
+    if is_video or output.suffix.lower() in video.SUFFIXES | ({".gif"} if animated else set()):
+        with Bar("frame", args.quiet) as bar:
+            params |= flags.given(args, video.VideoOptions)
+            video.stylize_video(content, args.styles, output, progress=bar, **params)
+        return None
+    _refuse(args, video.VideoOptions, "a video")
     output_format(output)
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
         write(stylize(content, args.styles, progress=bar, **params), output)
+        if animated and not args.quiet:
+            bar.say(f"stylehub: {output} holds the first frame only. End it in .gif or .mp4 to keep them all.")
     return None
+
+
+def _folder(args: argparse.Namespace, content: Path, output: Path, params: dict[str, Any]) -> int | None:
+    with Bar("picture", args.quiet) as bar:
+
+        def show(done: int, total: int, outcome: Outcome | None) -> None:
+            bar(done, total)
+            if outcome and outcome.error:
+                bar.say(f"stylehub: {outcome.source}: {outcome.error}")
+
+        report = stylize_folder(content, args.styles, output, progress=show, **params)
+    if not args.quiet:
+        print(f"{len(report.written)} written, {len(report.kept)} already done, {len(report.failed)} failed.")
+    return FAILED if report.failed else None
+
+
+def _refuse(args: argparse.Namespace, options_class: type[Options], needs: str) -> None:
+    for name in flags.given(args, options_class):
+        raise ParameterError(f"--{name} applies only when the content is {needs}. Leave it out.")

@@ -1,0 +1,93 @@
+"""A folder's tasks on a Ray cluster. Only names travel: each machine reads and writes the shared folders itself."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from stylehub.api import Stylizer
+from stylehub.batch import tasks
+from stylehub.batch.tasks import Outcome, Task
+from stylehub.errors import ParameterError, StyleHubError
+
+try:
+    import ray
+    import ray.data
+except ImportError:
+    raise ParameterError('Ray is not installed. In the project folder, run: pip install ".[ray]"') from None
+
+_LARGEST_BLOCK = 8  # enough to overlap reading and writing, and little to lose if the run is stopped
+
+
+def run(
+    address: str, style_or_domain: Any, params: Mapping[str, Any], pending: Sequence[Task], neural: bool
+) -> Generator[Outcome, None, None]:
+    with _joined(address):
+        resources = ray.cluster_resources()
+        on_gpus = neural and "GPU" in resources and params.get("device") != "cpu"
+        workers = max(1, min(len(pending), int(resources.get("GPU" if on_gpus else "CPU", 1))))
+        blocks = min(len(pending), max(4 * workers, len(pending) // _LARGEST_BLOCK))
+        # As bytes, since a file's name need not be valid Unicode.
+        rows = [{"source": os.fsencode(source), "target": os.fsencode(target)} for source, target in pending]
+        dataset = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
+            _Worker,
+            fn_constructor_args=(Path.cwd(), style_or_domain, params),
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers),
+            batch_size=None,
+            num_cpus=1,
+            num_gpus=int(on_gpus),
+        )
+        dataset.context.enable_progress_bars = False
+        for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
+            if fatal := batch["fatal"][0]:
+                raise StyleHubError(f"A machine of the cluster cannot do the work: {fatal}")
+            for (source, target), error in zip(_tasks(batch), batch["error"], strict=True):
+                yield Outcome(source, target, os.fsdecode(bytes(error)))
+
+
+@contextlib.contextmanager
+def _joined(address: str) -> Iterator[None]:
+    """Join a cluster that is running, and never start one. A connection that the caller made stays open."""
+    if address == "local":
+        raise ParameterError("Give the address of a running Ray cluster, or leave ray out to use this machine.")
+    with contextlib.ExitStack() as stack:
+        try:
+            if not ray.is_initialized():
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                stack.callback(ray.shutdown)
+        except (ConnectionError, ValueError, RuntimeError):
+            raise ParameterError(f"No Ray cluster answers at {address!r}. Start one, or check the address.") from None
+        try:
+            yield
+        except ray.exceptions.RayError as error:
+            raise StyleHubError(f"The Ray cluster failed: {str(error).strip().splitlines()[-1]}") from None
+
+
+def _tasks(batch: Mapping[str, Any]) -> list[Task]:
+    sources, targets = ([Path(os.fsdecode(bytes(name))) for name in batch[key]] for key in ("source", "target"))
+    return list(zip(sources, targets, strict=True))
+
+
+class _Worker:
+    """Loads the model and analyses the style once. Ray retries a worker that fails to start, so nothing fails here."""
+
+    def __init__(self, folder: Path, style_or_domain: Any, params: Mapping[str, Any]) -> None:
+        self._folder, self._style, self._params = folder, style_or_domain, params
+        self._stylizer: Stylizer | None = None
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
+        pending = _tasks(batch)
+        try:
+            os.chdir(self._folder)
+            self._stylizer = self._stylizer or Stylizer(self._style, **self._params)
+            outcomes, fatal = list(tasks.run(self._stylizer, pending)), ""
+        except (StyleHubError, OSError) as error:
+            outcomes, fatal = [Outcome(*task) for task in pending], str(error)
+        return {
+            "source": [os.fsencode(outcome.source) for outcome in outcomes],
+            "target": [os.fsencode(outcome.target) for outcome in outcomes],
+            "error": [os.fsencode(outcome.error) for outcome in outcomes],
+            "fatal": [fatal] * len(outcomes),
+        }

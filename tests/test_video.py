@@ -1,0 +1,231 @@
+"""Video files in and out: sound, timing, rotation, colour, and what must be refused."""
+
+import base64
+import shutil
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from clipmaking import difference, pan, read_clip, tone_starts, write_clip
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageSequence
+
+from stylehub import Cancelled, ParameterError, PictureError, stylize, stylize_video
+from stylehub.imaging import clips
+
+STYLE = np.random.default_rng(0).normal((200, 120, 60), 30, (32, 32, 3)).clip(0, 255).astype(np.uint8)
+
+
+def run(source, output, **params):
+    return stylize_video(source, STYLE, output, method="reinhard", **params)
+
+
+def copy(source, output, **params):
+    return run(source, output, strength=0, **params)
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return write_clip(tmp_path / "in.mp4", pan(), sound="aac")
+
+
+def test_frames_are_stylized_as_pictures_are(clip, tmp_path):
+    frames, _ = read_clip(run(clip, tmp_path / "out.mp4", steadiness=0))
+    originals, _ = read_clip(clip)
+    for frame, original in zip(frames, originals, strict=True):
+        assert difference(frame, stylize(original, STYLE, method="reinhard")) < 5 < 20 < difference(frame, original)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".webm", ".gif"])
+def test_a_variable_frame_rate_is_kept(tmp_path, suffix):
+    times = [0, 20, 40, 300, 330, 1000, 1020, 1500]
+    source = write_clip(tmp_path / "in.mp4", pan(len(times)), times)
+    output = run(source, tmp_path / f"out{suffix}")
+    assert read_clip(output)[1] == times
+    assert clips.probe(output).seconds == pytest.approx(clips.probe(source).seconds, abs=0.011)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+@pytest.mark.parametrize(
+    ("name", "codec", "sound", "start"),
+    [
+        ("in.mp4", "libx264", "aac", 0),
+        ("in.mov", "libx264", "pcm_s16le", 0),
+        ("in.webm", "libvpx-vp9", "libopus", 0),
+        ("in.avi", "mpeg4", "pcm_s16le", 0),
+        ("in.ts", "libx264", "aac", 5000),
+        ("in.mts", "libx264", "ac3", 5000),
+    ],
+)
+def test_sound_stays_in_step(tmp_path, name, codec, sound, start, suffix):
+    source = write_clip(tmp_path / name, pan(), [start + 40 * n for n in range(12)], codec, sound=sound)
+    output = run(source, tmp_path / f"out{suffix}")
+    assert tone_starts(output) == pytest.approx(0.2, abs=0.01)
+    assert len(read_clip(output)[0]) == 12
+    assert clips.probe(output).seconds == pytest.approx(0.48, abs=0.07)
+
+
+def test_sound_that_browsers_play_is_copied_bit_for_bit(clip, tmp_path):
+    def packets(path):
+        with av.open(str(path)) as container:
+            return [bytes(packet) for packet in container.demux(audio=0)]
+
+    assert packets(run(clip, tmp_path / "out.mp4")) == packets(clip)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_rotation_is_applied_as_a_player_would(tmp_path, degrees, mirrored):
+    frames = pan(2)
+    source = write_clip(tmp_path / "in.mp4", frames, tweak=lambda s: s.set_display_rotation(degrees, hflip=mirrored))
+    upright = np.rot90(frames[0], degrees // 90)[:, :: -1 if mirrored else 1]
+    output = copy(source, tmp_path / "out.mp4")
+    assert difference(read_clip(output)[0][0], upright) < 6
+    with av.open(str(output)) as container:
+        assert next(container.decode(video=0)).rotation == 0
+
+
+def test_pixels_that_are_not_square_keep_their_shape(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    source = write_clip(tmp_path / "in.mp4", pan(2), tweak=widen)
+    assert read_clip(run(source, tmp_path / "out.mp4"))[0][0].shape == (64, 144, 3)
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([".mp4", ".webm", ".gif"]))
+def test_any_size(tmp_path_factory, width, height, suffix):
+    folder = tmp_path_factory.mktemp("size")
+    source = write_clip(folder / "in.mkv", pan(3, (width, height)), codec="ffv1", pix_fmt="bgr0")
+    frames, _ = read_clip(run(source, folder / f"out{suffix}"))
+    even = suffix == ".mp4"
+    assert [frame.shape for frame in frames] == [(height + even * height % 2, width + even * width % 2, 3)] * 3
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm", ".gif"])
+@pytest.mark.parametrize("colour", [(200, 30, 40), (20, 180, 60), (0, 0, 0), (255, 255, 255)])
+def test_colours_come_back(tmp_path, colour, suffix):
+    source = write_clip(tmp_path / "in.mp4", [np.full((32, 32, 3), colour, np.uint8)] * 2)
+    assert np.abs(read_clip(copy(source, tmp_path / f"out{suffix}"))[0][0].astype(int) - colour).max() <= 3
+
+
+def test_high_dynamic_range_is_mapped_to_ordinary_colours(tmp_path):
+    def tag(stream):
+        stream.codec_context.color_trc, stream.codec_context.color_primaries = 18, 9  # HLG, BT.2020
+
+    flat = [np.full((32, 32, 3), (150, 90, 70), np.uint8)] * 2
+    source = write_clip(tmp_path / "in.mov", flat, pix_fmt="yuv420p10le", tweak=tag)
+    red, _, blue = read_clip(copy(source, tmp_path / "out.mp4"))[0][0].mean((0, 1))
+    assert red - blue > 86  # read as it stands, it is 80: the wide gamut's colour is richer than its numbers
+
+
+def test_the_place_is_not_copied(clip, tmp_path):
+    with av.open(str(clip)) as before, av.open(str(run(clip, tmp_path / "out.mp4"))) as after:
+        assert "48.8584" in before.metadata["location"]
+        assert "48.8" not in str([after.metadata, *(stream.metadata for stream in after.streams)])
+
+
+@pytest.mark.parametrize("loop", [None, 0, 3])
+def test_a_gif_keeps_its_delays_loops_and_transparency(tmp_path, loop):
+    frames = [Image.fromarray(frame).convert("RGBA") for frame in pan(4)]
+    for index, frame in enumerate(frames):
+        frame.paste((0, 0, 0, 0), (10 * index, 0, 10 * index + 20, 20))
+    delays, source = [30, 500, 70, 1200], tmp_path / "in.gif"
+    looping = {} if loop is None else {"loop": loop}
+    frames[0].save(source, save_all=True, append_images=frames[1:], duration=delays, disposal=2, **looping)
+    with Image.open(run(source, tmp_path / "out.gif")) as result:
+        assert result.info.get("loop") == loop
+        for frame, original, delay in zip(ImageSequence.Iterator(result), frames, delays, strict=True):
+            assert frame.info["duration"] == delay
+            assert np.array_equal(frame.convert("RGBA").getchannel("A"), original.getchannel("A"))
+            assert difference(frame.convert("RGB"), original.convert("RGB")) > 20
+
+
+def test_a_gif_follows_a_change_of_scene_and_no_frame_is_too_short_for_a_browser(tmp_path):
+    frames = pan(10, step=0) + [255 - frame for frame in pan(10, step=0)]
+    source = write_clip(tmp_path / "in.mp4", frames, [8 * n for n in range(20)])
+    results, times = read_clip(copy(source, tmp_path / "out.gif"))
+    assert min(np.diff(times)) == 20
+    assert max(difference(results[0], frames[0]), difference(results[-1], frames[-1])) < 10
+
+
+def test_size_and_mask(clip, tmp_path):
+    mask = np.zeros((2, 96), np.uint8)
+    mask[:, 48:] = 255
+    frames, _ = read_clip(run(clip, tmp_path / "out.mp4", mask=mask, size=192))
+    original = np.asarray(Image.fromarray(read_clip(clip)[0][-1]).resize((192, 128), Image.Resampling.BICUBIC))
+    assert difference(frames[-1][:, :90], original[:, :90]) < 5
+    assert difference(frames[-1][:, 100:], original[:, 100:]) > 20
+
+
+def test_progress_counts_frames_and_a_cancel_leaves_the_old_file(clip, tmp_path):
+    seen, output = [], tmp_path / "out.mp4"
+    run(clip, output, progress=lambda done, total, preview: seen.append((done, total, preview.size)))
+    assert seen == [(n, 12, (96, 64)) for n in range(1, 13)]
+    before = output.read_bytes()
+    with pytest.raises(Cancelled):
+        run(clip, output, strength=0.5, progress=lambda done, *_: done < 5)
+    assert output.read_bytes() == before
+    assert sorted(tmp_path.iterdir()) == [clip, output]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("in.mp4", {}), ("in.mp4", {"movflags": "faststart"}), ("in.mkv", {})], ids=str
+)
+def test_a_file_cut_short_is_refused_and_nothing_is_written(tmp_path, name, options):
+    source = write_clip(tmp_path / name, pan(70), options=options)
+    source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3])
+    with pytest.raises(PictureError, match="cut short"):
+        run(source, tmp_path / "out.mp4")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_playlist_is_not_followed_to_other_files(clip, tmp_path):
+    playlist = tmp_path / "list.mp4"
+    playlist.write_text(f"ffconcat version 1.0\nfile {clip.name}\n")
+    with pytest.raises(PictureError, match="not an MP4"):
+        run(playlist, tmp_path / "out.mp4")
+
+
+def test_names_with_colons_and_accents(clip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clip.rename("take:1 é.mp4")
+    assert len(read_clip(run("take:1 é.mp4", "cut:2/é %d.mp4").absolute())[0]) == 12
+
+
+def test_what_is_refused(clip, tmp_path):
+    output = tmp_path / "out.mp4"
+    with pytest.raises(ParameterError, match="would replace the input"):
+        run(clip, clip)
+    with pytest.raises(PictureError, match="video format"):
+        run(clip, tmp_path / "out.png")
+    with pytest.raises(PictureError, match="does not exist"):
+        run(tmp_path / "missing.mp4", output)
+    with pytest.raises(ParameterError, match="steadiness"):
+        run(clip, output, steadiness=1)
+    with pytest.raises(ParameterError, match="Give the path"):
+        run(clip.read_bytes(), output)
+    with pytest.raises(PictureError, match="past the limit"):
+        run(clip, output, size=12_000)
+    with pytest.raises(ParameterError, match="too slow for video"):
+        stylize_video(clip, STYLE, output, method="gatys")
+    assert list(tmp_path.iterdir()) == [clip]
+
+
+def test_a_browser_plays_the_result_with_its_sound(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    source = write_clip(tmp_path / "in.mov", pan(12, (95, 63)), codec="png", pix_fmt="rgb24", sound="pcm_s16le")
+    play = """async (address) => {
+        const video = Object.assign(document.createElement("video"), {src: address, muted: true});
+        await new Promise((ended, failed) => { video.onended = ended; video.play().catch(failed); });
+        return [video.videoWidth, video.duration, video.captureStream().getAudioTracks().length];
+    }"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for kind, width in [("mp4", 96), ("webm", 95)]:
+            data = base64.b64encode(run(source, tmp_path / f"out.{kind}").read_bytes()).decode()
+            assert page.evaluate(play, f"data:video/{kind};base64,{data}") == [width, pytest.approx(0.48, abs=0.05), 1]
