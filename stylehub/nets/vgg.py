@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from stylehub import nets
 from stylehub.hub.download import download
+from stylehub.nets.layers import pad
 
 Variant = Literal["vgg16", "vgg19"]
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -21,6 +22,8 @@ SOURCES = {
 }
 STYLE_LAYERS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
 CONTENT_LAYER = "relu4_2"
+# Zero padding is an edge that a loss paints as a frame. These layers keep it: their maps are the costliest to copy.
+_ZERO_PADDED = ("relu1_2", "relu2_1", "relu2_2")
 
 
 def layer_names(variant: Variant = "vgg16") -> list[str]:
@@ -40,13 +43,13 @@ class VGG(nn.Module):
 
     def forward(self, picture: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         x = ((picture - self.mean) / self.deviation).to(self.mean.dtype)
-        # Zeros around the picture itself would be a hard grey edge, which a loss then paints as a frame.
-        x = F.pad(x, (1, 1, 1, 1), mode="replicate").contiguous(memory_format=torch.channels_last)
+        x = x.contiguous(memory_format=torch.channels_last)
         found = {}
         for index, name in enumerate(self.names):
             if name in STYLE_LAYERS[1:]:
                 x = F.max_pool2d(x, 2)
-            x = F.conv2d(x, self.weights[index], self.biases[index], padding=int(index > 0)).relu_()
+            zeros = name in _ZERO_PADDED
+            x = F.conv2d(x if zeros else pad(x), self.weights[index], self.biases[index], padding=int(zeros)).relu_()
             if name in layers:
                 found[name] = x
                 if len(found) == len(set(layers)):

@@ -1,0 +1,79 @@
+"""The U-Net that Johnson, CycleGAN and Pix2Pix models share, in different widths."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stylehub.devices import to_pixels
+from stylehub.imaging import tiles
+from stylehub.imaging.picture import Pixels
+from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE, Conv, ToPicture, activate, double, noise_field, residuals
+from stylehub.nets.translator import Translator, padded
+
+TONE_VALUES = 7
+_NOISE_LEVEL = 2
+
+
+def tone_of(picture: Tensor) -> Tensor:
+    """All that a generator knows of the whole picture: the mean colour of each half, and the contrast."""
+    top, bottom = picture.float().chunk(2, dim=2)
+    return torch.cat([top.mean((2, 3)), bottom.mean((2, 3)), picture.float().mean(1).std((1, 2))[:, None]], 1)
+
+
+class Generator(Translator):
+    """Level n has `widths[n]` channels and `blocks[n]` residual blocks, at 1/2^(n+1) of the picture's size.
+
+    With `residual` the network adds to its input. With `palettes` the input is a drawing, which says nothing of
+    colour: the tone is then the target's in training, and afterwards one of that many stored, chosen by the seed.
+    """
+
+    def __init__(self, widths: Sequence[int], blocks: Sequence[int], residual: bool = False, palettes: int = 0) -> None:
+        super().__init__()
+        self.multiple = 2 ** len(widths)
+        self.residual = residual
+        self.down = nn.ModuleList([Conv(3, widths[0], 2, kernel=4), *(Conv(a, b, 2) for a, b in pairwise(widths))])
+        self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES, widths[_NOISE_LEVEL], 1)
+        self.blocks = nn.ModuleList(residuals(width, count) for width, count in zip(widths, blocks, strict=True))
+        self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
+        self.picture = ToPicture(widths[0])
+        self.palettes = nn.Buffer(torch.zeros(palettes, TONE_VALUES)) if palettes else None
+
+    def forward(self, picture: Tensor, noise: Tensor, tone: Tensor) -> Tensor:
+        tone = tone[:, :, None, None]
+        if self.palettes is None:
+            mean, gain = (tone[:, :3] + tone[:, 3:6]) / 2, 1 / (tone[:, 6:] + 0.1)
+            # Spelled out along the width: broadcasting over three interleaved channels is many times slower.
+            mean = mean.expand(-1, -1, 1, picture.shape[3]).contiguous(memory_format=torch.channels_last)
+            x = (picture - mean.to(picture)).mul_(gain.to(picture))
+        else:
+            x = (picture - 0.5) * 2
+        skips = []
+        for level, down in enumerate(self.down):
+            x = down(x)
+            if level == _NOISE_LEVEL:
+                planes = ((tone - 0.4) * 4).to(noise).expand(-1, -1, *noise.shape[2:])
+                x = x + self.hints(torch.cat([noise, planes], 1))
+            x = activate(x)
+            skips.append(x)
+        x = self.blocks[-1](skips.pop())
+        for level in reversed(range(len(self.up))):
+            x = self.blocks[level](double(self.up[level](x)).add_(skips.pop()))
+        return self.picture(x) + (picture if self.residual else 0.5)
+
+    @torch.inference_mode()
+    def paint(self, rgb: Pixels, seed: int) -> Pixels:
+        whole = padded(rgb, 0, self.multiple)
+        noise = noise_field(*whole.shape[:2], np.random.default_rng(seed)).to(self.hints.weight)
+        if self.palettes is None:
+            rows, columns = (max(1, side // 128) for side in whole.shape[:2])
+            tone = tone_of(self.tensor(whole[::rows, ::columns]))
+        else:
+            tone = self.palettes[seed % len(self.palettes)][None]
+
+        def run(window: tiles.Window) -> Pixels:
+            return to_pixels(self(self.tensor(whole[window]), noise[:, :, *tiles.scaled(window, NOISE_STRIDE)], tone))
+
+        return np.ascontiguousarray(tiles.map_tiles(whole, run)[: rgb.shape[0], : rgb.shape[1]])

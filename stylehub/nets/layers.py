@@ -1,0 +1,67 @@
+"""The few layers that the bundled networks are made of.
+
+None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
+"""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+NOISE_PLANES, NOISE_STRIDE = 9, 8
+
+
+def pad(x: Tensor) -> Tensor:
+    """Repeat the edge by one pixel. Zeros there would show as a frame."""
+    if x.is_cuda:
+        # CUDA's 2-D padding leaves the channels-last layout; padding it as a volume keeps it.
+        return F.pad(x.permute(0, 2, 3, 1)[:, None], (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].permute(0, 3, 1, 2)
+    return F.pad(x, (1, 1, 1, 1), mode="replicate")
+
+
+def activate(x: Tensor) -> Tensor:
+    return F.leaky_relu_(x, 0.1)
+
+
+def double(x: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, enabled=False):  # autocast would widen this to float32
+        return F.interpolate(x, scale_factor=2, mode="bilinear")
+
+
+def noise_field(height: int, width: int, rng: np.random.Generator, batch: int = 1) -> Tensor:
+    """What a network paints flat areas with. Drawn on the CPU, so that a seed means the same on every device."""
+    shape = batch, height // NOISE_STRIDE, width // NOISE_STRIDE, NOISE_PLANES
+    return torch.from_numpy((rng.random(shape, np.float32) - 0.5) * 3.5).permute(0, 3, 1, 2)
+
+
+class Conv(nn.Conv2d):
+    """A 3x3 convolution, or a 4x4 one that halves the picture."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> None:
+        super().__init__(inputs, outputs, kernel, stride)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(pad(x))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = Conv(width, width), Conv(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(activate(self.first(x))).add_(x)
+
+
+class ToPicture(Conv):
+    """From features at half size to RGB around 0: nothing wide is ever held at full size."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, 12)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.pixel_shuffle(super().forward(x), 2)
+
+
+def residuals(width: int, count: int) -> nn.Sequential:
+    return nn.Sequential(*(Residual(width) for _ in range(count)))

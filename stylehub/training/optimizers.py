@@ -1,0 +1,66 @@
+"""How the weights start and how they move."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from stylehub.nets.layers import Residual, ToPicture
+from stylehub.stats import polar
+
+
+@torch.no_grad()
+def initialise(network: nn.Module) -> None:
+    """Keep the signal's size through a network without norms, and start its output smooth."""
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d) and module.bias is not None:
+            nn.init.kaiming_normal_(module.weight, nonlinearity="linear" if module.kernel_size == (1, 1) else "relu")
+            module.bias.zero_()
+    for module in network.modules():
+        if isinstance(module, Residual):
+            module.second.weight.mul_(0.2)
+        elif isinstance(module, ToPicture):
+            # The four pixels of each 2x2 block start alike (Aitken et al. 2017), or a checkerboard lingers.
+            module.weight.copy_(0.03 * module.weight[::4].repeat_interleave(4, 0))
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum with each convolution's update made orthogonal (Jordan et al. 2024).
+
+    Small networks get much further in a short budget this way than with Adam. PyTorch's own takes only matrices.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], lr: float, momentum: float) -> None:
+        by_shape = defaultdict(list)
+        for parameter in parameters:
+            by_shape[parameter.shape].append(parameter)
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "momentum": momentum})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            parameters, state = group["params"], self.state[group["params"][0]]
+            gradient = torch.stack([parameter.grad for parameter in parameters])
+            if not state:
+                state["velocity"] = torch.zeros_like(gradient)
+            direction = gradient.lerp_(state["velocity"].lerp_(gradient, 1 - group["momentum"]), group["momentum"])
+            flat = direction.flatten(2)
+            update = polar(flat, 5, 0) if flat.shape[1] <= flat.shape[2] else polar(flat.mT, 5, 0).mT
+            # Scaled to the size of a typical Adam step, so that one learning rate serves both.
+            size = 0.2 * max(flat.shape[1:]) ** 0.5 * group["lr"]
+            for parameter, change in zip(parameters, update.reshape(direction.shape), strict=True):
+                parameter.mul_(1 - 0.02 * group["lr"]).sub_(change, alpha=size)
+
+
+def for_networks(networks: nn.Module, rate: float, momentum: float) -> list[torch.optim.Optimizer]:
+    """Muon for the inner convolutions; Adam for biases and for the layers that touch pixels or noise."""
+    inner, outer = [], []
+    for parameter in networks.parameters():
+        (inner if parameter.ndim == 4 and min(parameter.shape[:2]) >= 16 else outer).append(parameter)
+    return [Muon(inner, rate, momentum), adam(outer, rate / 3, momentum)]
+
+
+def adam(parameters: Iterable[Tensor], rate: float, momentum: float) -> torch.optim.Optimizer:
+    return torch.optim.Adam(parameters, rate, (momentum, 0.99), fused=True)

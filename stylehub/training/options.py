@@ -1,0 +1,47 @@
+"""The settings of each recipe. Free of PyTorch, so that the command line can list them at once."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stylehub.params import Options
+
+
+class Training(Options):
+    steps: int | None = Field(None, ge=1, description="Stop after this many steps")
+    minutes: float | None = Field(None, ge=0.01, description="Stop after this much training; 15 if no budget is given")
+    batch: int | None = Field(None, ge=1, le=256, description="Pictures a step in each process; by default to suit")
+    crop: int | None = Field(None, ge=64, le=1024, description="Side of a training crop; suits the device by default")
+    learning_rate: float | None = Field(None, ge=1e-6, le=0.1, description="Peak rate; the recipe's own by default")
+    start_from: str | None = Field(None, description="A model to go on from, or 'scratch'; the recipe's own by default")
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Seeds the weights and the order of the data")
+    title: str | None = Field(None, description="The model's title in its card")
+    license: str = Field("unknown", description="The model's licence, as a Hub identifier")
+    data_terms: str = Field("", description="Where the training data is from and its terms, for the card")
+
+
+class Johnson(Training):
+    style_size: int = Field(512, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
+    layout: float = Field(0.5, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+
+
+class Wct(Training):
+    layout: float = Field(0.48, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    adversarial: float = Field(0.02, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
+
+
+class CycleGan(Training):
+    layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    cycle: float = Field(5, ge=0, le=100, description="Weight of the cycle-consistency loss")
+    identity: float = Field(2, ge=0, le=100, description="Weight of the identity loss")
+    colour: float = Field(3, ge=0, le=100, description="Weight of keeping the broad colours")
+    photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
+
+
+class Pix2Pix(Training):
+    direction: Literal["left-to-right", "right-to-left"] = Field(
+        "left-to-right", description="Which half of a side-by-side picture is the input"
+    )
+    l1: float = Field(10, ge=0, le=1000, description="Weight of the L1 loss")
+    adversarial: float = Field(1, ge=0, le=100, description="Weight of the conditional discriminator's loss")
+    perceptual: float = Field(2, ge=0, le=100, description="Weight of matching the target's layout in VGG features")

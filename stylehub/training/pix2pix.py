@@ -1,0 +1,125 @@
+"""A U-Net, a conditional patch discriminator and L1 on aligned pairs (Isola et al. 2017)."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from stylehub import stats
+from stylehub.errors import ParameterError, PictureError
+from stylehub.imaging.picture import Pixels, resize, size_of
+from stylehub.nets.generator import tone_of
+from stylehub.nets.vgg import CONTENT_LAYER
+from stylehub.training import losses, options, sampling, sketches
+from stylehub.training.recipe import Recipe, jittered
+
+ARCHITECTURE: dict[str, Any] = {
+    "name": "generator",
+    "widths": [32, 64, 112, 128, 128],
+    "blocks": [1, 2, 2, 1, 1],
+    "palettes": 64,
+}
+
+
+class Pix2Pix(Recipe):
+    method = "pix2pix"
+    rate = 2e-3
+    momentum = 0.6
+    shapes: ClassVar = {"cpu": (2, 128), "gpu": (12, 256)}
+
+    def __init__(
+        self,
+        settings: options.Pix2Pix,
+        device: torch.device,
+        pairs: Path | None = None,
+        source: Path | None = None,
+        target: Path | None = None,
+        paintings: Sequence[Path] | None = None,
+    ) -> None:
+        super().__init__(settings, device)
+        self.settings, self.sketching = settings, bool(paintings)
+        if [bool(pairs), bool(source and target), bool(paintings)].count(True) != 1 or bool(source) != bool(target):
+            raise ParameterError("Give one of: --pairs, --source with --target, or --paintings.")
+        if source and target:
+            self.pairs = [_matched(source, target)]
+        elif pairs:
+            self.pairs = [sampling.Collection(sampling.files_in(pairs), _side_by_side)]
+        else:
+            self.pairs = [sampling.Collection(sampling.files_in(folder), _with_contours) for folder in paintings or ()]
+        kind = "sketch" if paintings else "photo"
+        network = self.add_network(ARCHITECTURE, settings.start_from, work_size=_SIDE, detail=0.0, input=kind)
+        network.palettes.copy_(tone_of(self._draw(sampling.seeded(settings.seed), len(network.palettes))[1]))
+        self.helpers.append(losses.Discriminator(conditional=True))
+
+    def _draw(self, rng: sampling.Rng, count: int) -> tuple[Tensor, Tensor]:
+        crops = []
+        for _ in range(count):
+            first, second = np.dsplit(self.pairs[rng.integers(len(self.pairs))].draw(rng), 2)
+            if self.sketching:
+                first = sketches.sketch(first, rng)
+            elif self.settings.direction == "right-to-left":
+                first, second = second, first
+            # The same seed gives both pictures the same window.
+            zoom, window = max(1, rng.uniform(0.8, 1.25)), int(rng.integers(2**31))
+            crops += [
+                sampling.crop(np.ascontiguousarray(p), self.crop, sampling.seeded(window), zoom)
+                for p in (first, second)
+            ]
+        return sampling.to_batch(crops[::2], self.device), sampling.to_batch(crops[1::2], self.device)
+
+    def losses(self, rng: sampling.Rng) -> tuple[Tensor, dict[str, Tensor]]:
+        settings = self.settings
+        inputs, targets = self._draw(rng, self.batch)
+        result = self.generate(self.networks[0], inputs, rng, tone_of(targets))
+        readings = {"l1": F.l1_loss(result, targets)}
+        total = settings.l1 * readings["l1"] + 5 * losses.gamut_loss(result)
+        if settings.adversarial or settings.perceptual:
+            inputs, *seen = jittered(rng, inputs, targets, result.clamp(0, 1), by=32)
+            real, fake = (self.features(picture + 0.01 * torch.randn_like(picture)) for picture in seen)
+            alike = sum(stats.correlation(real[layer], fake[layer]).mean() for layer in ("relu3_1", CONTENT_LAYER)) / 2
+            with self.autocast():
+                fooling, judging = self.helpers[0](real, fake, inputs)
+            total = total + settings.perceptual * (1 - alike) + settings.adversarial * fooling + judging
+            readings |= {"generator": fooling, "discriminator": judging}
+        return total, readings
+
+    def samples(self, networks: nn.ModuleList, rng: sampling.Rng) -> list[Tensor]:
+        inputs, targets = self._draw(rng, self.batch)
+        return [inputs, self.generate(networks[0], inputs, rng, tone_of(targets)), targets]
+
+
+_SIDE = 256
+
+
+def _side_by_side(path: Path) -> Pixels:
+    both = sampling.load(path, 4 * _SIDE)
+    half = both.shape[1] // 2
+    if not half:
+        raise PictureError("It is too narrow to hold two pictures side by side.")
+    return _stacked(both[:, :half], both[:, -half:])
+
+
+def _matched(source: Path, target: Path) -> sampling.Collection:
+    partners = {path.relative_to(target).with_suffix(""): path for path in sampling.files_in(target)}
+
+    def decode(path: Path) -> Pixels:
+        if (partner := partners.get(path.relative_to(source).with_suffix(""))) is None:
+            raise PictureError(f"{target} has no picture of the same name.")
+        return _stacked(sampling.load(path, _SIDE), sampling.load(partner, _SIDE))
+
+    return sampling.Collection(sampling.files_in(source), decode)
+
+
+def _with_contours(path: Path) -> Pixels:
+    painting = sampling.load(path, _SIDE)
+    return np.dstack([sketches.rank_contours(painting), painting])
+
+
+def _stacked(first: Pixels, second: Pixels) -> Pixels:
+    width, height = size_of(second)
+    size = round(width * _SIDE / min(width, height)), round(height * _SIDE / min(width, height))
+    return np.dstack([resize(first, size), resize(second, size)])

@@ -1,0 +1,89 @@
+"""What the loop needs from a method's recipe."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stylehub import hub, nets
+from stylehub.errors import ModelError
+from stylehub.nets import vgg
+from stylehub.nets.generator import tone_of
+from stylehub.nets.layers import noise_field
+from stylehub.training import optimizers
+from stylehub.training.losses import LAYERS, Features
+from stylehub.training.options import Training
+from stylehub.training.sampling import Rng, send
+
+
+class Recipe(nn.Module):
+    """Its state is everything that a run needs to resume."""
+
+    method: ClassVar[str]
+    rate: ClassVar[float]
+    momentum: ClassVar[float] = 0.9
+    shapes: ClassVar[dict[str, tuple[int, int]]]  # (batch, crop) on "cpu" and on "gpu"
+
+    def __init__(self, options: Training, device: torch.device) -> None:
+        super().__init__()
+        self.device = device
+        batch, crop = self.shapes["cpu" if device.type == "cpu" else "gpu"]
+        self.batch, self.crop = options.batch or batch, (options.crop or crop) // 32 * 32
+        self.learning_rate = options.learning_rate or self.rate
+        # What gets saved, keyed by the suffix of its folder's name, and the fields of each one's card.
+        self.networks = nn.ModuleList()
+        self.cards: dict[str, dict[str, Any]] = {}
+        self.helpers = nn.ModuleList()  # trained, but not saved in a model
+
+    def add_network(self, architecture: Mapping[str, Any], start: str | None, suffix: str = "", **card: Any) -> Any:
+        if start in (None, "scratch"):
+            arguments = {key: value for key, value in architecture.items() if key != "name"}
+            network = pkgutil.resolve_name(nets.ARCHITECTURES[architecture["name"]])(**arguments)
+            optimizers.initialise(network)
+        else:
+            model = hub.resolve(start)
+            if model.method != self.method or model.card.architecture["name"] != architecture["name"]:
+                raise ModelError(f"{start!r} cannot start this run. Name a {self.method} model trained by stylehub.")
+            network, architecture = model.load(), model.card.architecture
+        self.networks.append(network)
+        self.cards[suffix] = {"architecture": dict(architecture), **card}
+        return network
+
+    def losses(self, rng: Rng) -> tuple[Tensor, dict[str, Tensor]]:
+        """Draw a batch. Returns the total to minimise and the readings to show."""
+        raise NotImplementedError
+
+    def samples(self, networks: nn.ModuleList, rng: Rng) -> list[Tensor]:
+        """Batches to show as the rows of a sheet."""
+        raise NotImplementedError
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        made = optimizers.for_networks(self.networks, self.learning_rate, self.momentum)
+        if helpers := list(self.helpers.parameters()):
+            made.append(optimizers.adam(helpers, 1e-3, 0.5))
+        return made
+
+    def features(self, picture: Tensor) -> Features:
+        return vgg.load(self.device)(picture, LAYERS)
+
+    def autocast(self) -> torch.autocast:
+        """For convolutions only: statistics must stay in float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, vgg.load(self.device).mean.dtype == torch.bfloat16)
+
+    def noise(self, picture: Tensor, rng: Rng) -> Tensor:
+        return send(noise_field(picture.shape[2], picture.shape[3], rng, len(picture)), self.device)
+
+    def generate(self, generator: nn.Module, picture: Tensor, rng: Rng, tone: Tensor | None = None) -> Tensor:
+        with self.autocast():
+            tone = tone_of(picture.detach()) if tone is None else tone
+            return generator(picture, self.noise(picture, rng), tone).float()
+
+
+def jittered(rng: np.random.Generator, *pictures: Tensor, by: int = 16) -> list[Tensor]:
+    """The same random window of each. Unless VGG's grid moves against the network's, the network learns that grid."""
+    top, left = rng.integers(by + 1, size=2)
+    height, width = pictures[0].shape[2:]
+    return [picture[:, :, top : top + height - by, left : left + width - by] for picture in pictures]
