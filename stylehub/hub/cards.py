@@ -1,30 +1,50 @@
 """A model's README.md: a Hub model card whose front matter is the record of the model."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stylehub.errors import ModelError
 
 FORMAT = 1
+MAX_BYTES = 1_000_000
+
+
+class NotACard(ModelError):
+    """The file is absent, or is some other README."""
+
+
+class Source(BaseModel):
+    """Where a card without weights finds them: someone else's checkpoint on the Hub, at a fixed commit."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    repo: str
+    revision: str = Field(pattern=r"^[0-9a-f]{40}$")
+    file: str
+    megabytes: float = Field(gt=0, allow_inf_nan=False)
+    sha256: str | None = None
 
 
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    format: int = FORMAT
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
     method: str
     title: str
     summary: str = ""
     architecture: dict[str, Any]  # "name" picks the network; the rest are its arguments
     sha256: str = ""
+    source: Source | None = None
+    tested: bool = True  # False if this project has not run the weights
     license: str = "unknown"
-    work_size: int | None = None  # the long side at which the model looks best
-    detail: float = 0.5  # how much of a large photo's fine structure its results take back
+    credit: str = ""  # whose weights they are, if not the card's author's
+    work_size: Annotated[int, Field(ge=1, le=8192)] | None = None  # the long side at which the model looks best
+    detail: Annotated[float, Field(ge=0, le=2)] = 0.5  # how much of a large photo's fine structure results take back
     input: str = "photo"  # or "labels", "sketch"
-    palette: dict[str, str] = {}  # for label input: each part's name and colour
+    palette: dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]] = {}  # each label's name and colour
     training_data: str = ""  # with its terms
     command: str = ""
     scores: dict[str, float] = {}
@@ -32,21 +52,21 @@ class Card(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "Card":
+        front, text = _split(path)
+        record = front.get("stylehub")
+        if not isinstance(record, dict) or "format" not in record:
+            raise NotACard(f"{path} is not a stylehub model card: its front matter has no stylehub record.")
+        if isinstance(record["format"], int) and record["format"] > FORMAT:
+            raise ModelError(f"{path} is in model format {record['format']}. Upgrade stylehub to open it.")
         try:
-            _, front, text = f"\n{path.read_text('utf-8-sig')}\n".split("\n---\n", 2)
-            data = yaml.safe_load(front)
-            record = {**data["stylehub"], "license": data.get("license", "unknown"), "text": text.strip()}
-            if record["format"] > FORMAT:
-                raise ModelError(f"{path} is in model format {record['format']}. Upgrade stylehub to open it.")
-            return cls.model_validate(record)
+            return cls.model_validate({**record, "license": front.get("license", "unknown"), "text": text})
         except ValidationError as error:
             problem = error.errors()[0]
-            raise ModelError(f"The card {path} has a bad {problem['loc'][0]!r}: {problem['msg']}.") from None
-        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError):
-            raise ModelError(f"{path} is missing or is not a stylehub model card.") from None
+            field = ".".join(map(str, problem["loc"]))
+            raise ModelError(f"The card {path} has a bad {field!r}: {problem['msg']}. Correct it.") from None
 
     def markdown(self) -> str:
-        record = self.model_dump(exclude={"license", "text"}, exclude_defaults=True)
+        record = self.model_dump(mode="json", exclude={"license", "text"}, exclude_defaults=True)
         front = {
             "license": self.license,
             "library_name": "stylehub",
@@ -54,5 +74,46 @@ class Card(BaseModel):
             "tags": ["style-transfer", self.method],
             "stylehub": {"format": self.format, **record},
         }
-        dumped = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, default_flow_style=None, width=116)
-        return f"---\n{dumped}---\n\n{self.text}\n"
+        return with_front_matter(front, self.text)
+
+
+def with_front_matter(front: dict[str, Any], text: str) -> str:
+    dumped = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, default_flow_style=None, width=116)
+    return f"---\n{dumped}---\n\n{text}\n"
+
+
+def is_card(path: Path) -> bool:
+    """Whether the file means to be a model card. A damaged one does, so that its fault is reported."""
+    try:
+        Card.read(path)
+    except ModelError as error:
+        return not isinstance(error, NotACard)
+    return True
+
+
+def _split(path: Path) -> tuple[dict[str, Any], str]:
+    try:
+        if not path.is_file():
+            raise NotACard(f"The model card {path} is missing. Copy the whole model folder.")
+        if path.stat().st_size > MAX_BYTES:
+            raise NotACard(f"{path} is past the limit of {MAX_BYTES / 1e6:g} MB for a model card. Shorten it.")
+        before, *parts = f"\n{path.read_text('utf-8-sig', 'replace')}\n".split("\n---\n", 2)
+    except OSError as error:
+        raise ModelError(f"The card {path} cannot be read: {error.strerror}.") from None
+    if before.strip() or len(parts) < 2:
+        raise NotACard(f"{path} is not a stylehub model card: it has no front matter between two '---' lines.")
+    try:
+        front = yaml.load(parts[0], _PlainLoader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        kind = ModelError if "\nstylehub:" in f"\n{parts[0]}" else NotACard
+        raise kind(f"The front matter of {path} is not valid: {' '.join(str(error).split()):.200}") from None
+    return front if isinstance(front, dict) else {}, parts[1].strip()
+
+
+class _PlainLoader(yaml.SafeLoader):
+    """Without aliases, through which a few lines can stand for gigabytes."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("it uses a YAML alias. Write the value out.")
+        return super().compose_node(parent, index)

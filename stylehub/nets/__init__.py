@@ -10,27 +10,35 @@ from torch import Tensor, nn
 from stylehub import devices
 from stylehub.errors import ModelError, suggest
 
+FOREIGN = {
+    "transformer-net": "stylehub.nets.foreign.johnson:TransformerNet",
+    "official-resnet": "stylehub.nets.foreign.official:ResNet",
+    "official-unet": "stylehub.nets.foreign.official:UNet",
+    "huggan-resnet": "stylehub.nets.foreign.huggan:ResNet",
+    "huggan-unet": "stylehub.nets.foreign.huggan:UNet",
+    "original-wct": "stylehub.nets.foreign.wct:Autoencoders",
+}
 # A card may name only these classes.
 ARCHITECTURES = {
     "generator": "stylehub.nets.generator:Generator",
     "autoencoder": "stylehub.nets.autoencoder:Autoencoder",
+    **FOREIGN,
 }
+# Far above any real network, and low enough that a wrong card cannot keep the loader building layers.
+MAX_NUMBER, MAX_LIST = 2048, 10
+
+
+def architecture_class(name: str) -> Any:
+    if name not in ARCHITECTURES:
+        raise ModelError(f"there is no architecture {name!r}. {suggest(name, ARCHITECTURES)}")
+    return pkgutil.resolve_name(ARCHITECTURES[name])
 
 
 def assemble(architecture: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> nn.Module:
     """The network in float32. A missing, surplus, misshapen or non-finite tensor is an error that names it."""
-    arguments = dict(architecture)
-    name = str(arguments.pop("name", None))
-    if name not in ARCHITECTURES:
-        raise ModelError(f"there is no architecture {name!r}. {suggest(name, ARCHITECTURES)}")
-    try:
-        # On the meta device nothing is allocated, and initialisation leaves the caller's random state alone.
-        with torch.device("meta"):
-            network = pkgutil.resolve_name(ARCHITECTURES[name])(**arguments)
-    except (TypeError, ValueError, IndexError, RuntimeError) as error:
-        raise ModelError(f"the card's architecture is not valid ({error}).") from None
-    expected = network.state_dict()
-    for key in sorted(expected.keys() | tensors.keys()):
+    network = _skeleton(architecture)
+    expected, state = network.state_dict(), {}
+    for key in [*expected, *sorted(tensors.keys() - expected.keys())]:
         if key not in tensors:
             raise ModelError(f"the tensor {key!r} is missing.")
         if key not in expected:
@@ -38,10 +46,28 @@ def assemble(architecture: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> 
         if tensors[key].shape != expected[key].shape:
             shapes = tuple(tensors[key].shape), tuple(expected[key].shape)
             raise ModelError("the tensor {!r} has shape {} where {} is needed.".format(key, *shapes))
-        if not tensors[key].isfinite().all():
+        if tensors[key].is_floating_point() != expected[key].is_floating_point():
+            raise ModelError(f"the tensor {key!r} holds {tensors[key].dtype} where {expected[key].dtype} is needed.")
+        state[key] = tensors[key].to(expected[key].dtype, copy=True)
+        if not state[key].isfinite().all():
             raise ModelError(f"the tensor {key!r} holds values that are not finite.")
-    network.load_state_dict({key: tensor.to(torch.float32, copy=True) for key, tensor in tensors.items()}, assign=True)
+    network.load_state_dict(state, assign=True)
     return network
+
+
+def _skeleton(architecture: Mapping[str, Any]) -> nn.Module:
+    arguments = dict(architecture)
+    build = architecture_class(str(arguments.pop("name", None)))
+    try:
+        for name, value in arguments.items():
+            values = value if isinstance(value, list | tuple) else [value]
+            if len(values) > MAX_LIST or any(isinstance(one, int) and abs(one) > MAX_NUMBER for one in values):
+                raise ValueError(f"{name} is past the limit of {MAX_LIST} numbers up to {MAX_NUMBER}")
+        # On the meta device nothing is allocated, and initialisation leaves the caller's random state alone.
+        with torch.device("meta"):
+            return build(**arguments)
+    except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError) as error:
+        raise ModelError(f"the architecture is not valid: {error}.") from None
 
 
 def ready(network: Any, device: torch.device) -> Any:

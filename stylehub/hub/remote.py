@@ -1,0 +1,142 @@
+"""Models that live on the Hub: hf:// references, and catalogue entries that are fetched on first use."""
+
+import contextlib
+import functools
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from stylehub.errors import ModelError
+from stylehub.hub import convert
+from stylehub.hub.cards import Card, NotACard, is_card
+from stylehub.hub.download import HubFile, NoSuchFile, Unreachable
+from stylehub.hub.folders import CARD, SAMPLE, WEIGHTS, Model
+
+SCHEME = "hf://"
+_REFERENCE = re.compile(
+    r"hf://(?:(?P<kind>model|space|dataset)s/)?(?P<repo>[^/@]+/[^/@]+)"
+    r"(?:@(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(?P<path>.*?))?/?"
+)
+
+
+def parse(reference: str) -> HubFile:
+    """The place that a reference names. Its `filename` may be a folder, or empty."""
+    if found := _REFERENCE.fullmatch(reference):
+        path, revision = found["path"] or "", found["revision"] and unquote(found["revision"])
+        # Both become paths in the cache.
+        steps = "/".join(filter(None, [path, revision]))
+        if not steps or ("\\" not in steps and not {"", ".", ".."} & set(steps.split("/"))):
+            return HubFile(found["repo"], path, revision, found["kind"] or "model")
+    raise ModelError(f"{reference!r:.200} is not a Hub reference. Write hf://owner/repo[@revision][/file].")
+
+
+def fetch(reference: str) -> Model:
+    place = parse(reference)
+    path = PurePosixPath(place.filename)
+    if convert.is_checkpoint(path.name) and path.name != WEIGHTS:
+        model = _checkpoint(place, path.stem)
+    else:
+        model = _folder(replace(place, filename=str(path.parent)) if path.name in (WEIGHTS, CARD) else place, path.name)
+    return replace(model, reference=reference)
+
+
+def _folder(place: HubFile, named: str) -> Model:
+    """A model folder if it has a card. Otherwise the checkpoint that it holds under a usual name."""
+
+    def inside(filename: str) -> HubFile:
+        return replace(place, filename=str(PurePosixPath(place.filename, filename)))
+
+    name = PurePosixPath(place.repo, place.filename).name
+    usual = [WEIGHTS] if named == WEIGHTS else [*convert.USUAL_NAMES, f"{name}.onnx"]
+    at_hand = [filename for filename in usual if inside(filename).cached()]
+    try:
+        return _carded(inside(CARD), name)
+    except (NoSuchFile, NotACard):
+        pass
+    except Unreachable:
+        if not at_hand or inside(CARD).cached():
+            raise
+    for filename in at_hand + usual:
+        with contextlib.suppress(NoSuchFile):
+            return _checkpoint(inside(filename), name)
+    raise ModelError(
+        f"{inside('')} has neither a stylehub model card nor a file named {' or '.join(usual)}. "
+        "Check the path, or end the reference with the name of a checkpoint."
+    )
+
+
+def _carded(card_file: HubFile, name: str) -> Model:
+    with card_file.pinned() as pinned:
+        path = pinned.fetch()
+        if is_card(path) and (card := Card.read(path)).source is None:
+            weights, sample = (
+                replace(pinned, filename=str(PurePosixPath(pinned.filename).with_name(filename)))
+                for filename in (WEIGHTS, SAMPLE)
+            )
+            if not weights.cached():
+                with contextlib.suppress(NoSuchFile):
+                    sample.fetch()
+            try:
+                weights.fetch(card.sha256)
+            except NoSuchFile as error:
+                raise ModelError(f"The model {pinned.repo!r} is incomplete. {error}") from None
+    return open_folder(path.parent, name).fetch()
+
+
+def _checkpoint(file: HubFile, name: str) -> Model:
+    with file.pinned() as pinned:
+        return convert.converted([pinned.fetch()], name)
+
+
+def open_folder(folder: Path, name: str) -> Model:
+    model = Model.open(folder)
+    return (OnDemand if model.card.source else Model)(name, model.card, model.folder, model.reference)
+
+
+@dataclass(frozen=True, repr=False)
+class OnDemand(Model):
+    """A card at hand whose weights are on the Hub: at the card's own source, or in a `mirror` of its folder."""
+
+    mirror: str = ""
+
+    bundled = False
+
+    @property
+    def ready(self) -> bool:
+        return self._remote_weights.cached() is not None
+
+    @property
+    def size(self) -> int:
+        return round(self.card.source.megabytes * 1e6) if self.card.source else super().size
+
+    @property
+    def status(self) -> str:
+        return "fetched on first use" + ("" if self.card.tested else "; not run by this project")
+
+    @property
+    def _remote_weights(self) -> HubFile:
+        source = self.card.source
+        return HubFile(source.repo, source.file, source.revision) if source else parse(f"{self.mirror}/{WEIGHTS}")
+
+    def fetch(self) -> Model:
+        if not _fetched(self).ready:  # the cache has been emptied since
+            _fetched.cache_clear()
+        return replace(_fetched(self), name=self.name, reference=self.reference)
+
+
+@functools.lru_cache(64)
+def _fetched(model: OnDemand) -> Model:
+    """Once a process, so that a catalogue model costs no request a picture."""
+    source = model.card.source
+    if source is None:
+        local = fetch(model.mirror)
+    else:
+        local = convert.converted([model._remote_weights.fetch(source.sha256)], model.name)
+        if local.card.architecture["name"] != model.card.architecture.get("name"):
+            raise ModelError(f"{model._remote_weights} is not the network that the card of {model.name!r} describes.")
+        found = {"architecture": local.card.architecture, "sha256": local.card.sha256, "source": None}
+        local = replace(local, card=model.card.model_copy(update=found))
+    if local.method != model.method:
+        raise ModelError(f"{model.mirror} is a {local.method} model, but {model.name!r} should be {model.method}.")
+    return local
