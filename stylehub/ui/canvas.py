@@ -1,0 +1,103 @@
+"""A surface to paint on, with a named palette.
+
+Gradio's editor has no names for colours, and sends the whole photo back through the browser's own encoder after
+every change. This one sends only the strokes, so a photo of any size or format keeps its pixels.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gradio as gr
+import numpy as np
+from PIL import ImageColor
+
+from stylehub.errors import PictureError
+from stylehub.imaging.masks import blend
+from stylehub.imaging.picture import Picture, Pixels, Size, fit
+from stylehub.ui import storage
+from stylehub.ui.controls import INSTANT
+from stylehub.ui.studio import Studio
+from stylehub.ui.widgets import RAW, scripted
+
+SIDE = 1024
+_MARKUP = """
+<div class="palette" role="group" aria-label="Colours"></div>
+<div class="easel"><div class="sheet"><canvas aria-label="Canvas"></canvas></div></div>
+<div class="tools">
+  <button type="button" data-tool="brush">Brush</button>
+  <button type="button" data-tool="box">Box</button>
+  <button type="button" data-tool="eraser">Eraser</button>
+  <input type="range" min="1" max="60" aria-label="Brush size">
+  <button type="button" data-action="undo">Undo</button>
+  <button type="button" data-action="clear">Clear</button>
+</div>
+"""
+
+
+def sheet(
+    palette: Mapping[str, str],
+    size: Size | None = None,
+    *,
+    paper: str = "transparent",
+    strokes: Picture | None = None,
+    tool: str = "brush",
+    width: int = 30,
+) -> dict[str, Any]:
+    """The value of a canvas. Without a size it waits for a photo."""
+    return {
+        "palette": list(palette.items()),
+        "size": size and fit(size, min(SIDE, max(size))),
+        "paper": paper,
+        "backdrop": None,
+        "strokes": strokes and storage.to_data_url(strokes.fitted(min(SIDE, max(strokes.size)))),
+        "tool": tool,
+        "width": width,
+    }
+
+
+def canvas(value: dict[str, Any], elem_id: str) -> gr.HTML:
+    """Its `input` event follows each stroke."""
+    return scripted("canvas.js", _MARKUP, value, elem_id=elem_id, elem_classes="canvas")
+
+
+def over_photo(value: dict[str, Any], path: str) -> dict[str, Any]:
+    return value | {"backdrop": storage.url_of(storage.EXAMPLES / path), "size": None}
+
+
+def follow(surface: gr.HTML, photo: gr.Image) -> None:
+    """Lay whatever is in the photo's box under the canvas, and wipe the strokes when it is another photo."""
+
+    def lay(picture: Any, value: dict[str, Any]) -> Any:
+        backdrop = picture and storage.url_of(storage.EXAMPLES / picture["path"])
+        return (
+            gr.skip()
+            if backdrop == value["backdrop"]
+            else gr.update(value=value | {"backdrop": backdrop, "strokes": None})
+        )
+
+    photo.change(lay, [photo, surface], surface, **INSTANT | RAW, trigger_mode="always_last")
+
+
+def strokes(studio: Studio, value: Any) -> Picture | None:
+    """What was painted, transparent elsewhere."""
+    url = value.get("strokes") if isinstance(value, dict) else None
+    painted = studio.picture(url, "drawing") if url else None
+    if painted and max(painted.size) > SIDE:
+        raise PictureError(f"The drawing is larger than the canvas, which is {SIDE} pixels a side. Draw it again.")
+    return painted
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    return ImageColor.getrgb(colour)
+
+
+def on_paper(painted: Picture, paper: str) -> Picture:
+    if painted.alpha is None:
+        return painted
+    return Picture(blend(np.full_like(painted.rgb, rgb(paper)), painted.rgb, painted.alpha))
+
+
+def nearest(painted: Picture, palette: Mapping[str, str]) -> Pixels:
+    """The index in the palette of each pixel. A browser smooths the edges of strokes, so few match exactly."""
+    colours = np.array([rgb(colour) for colour in palette.values()], np.int16)
+    return np.argmin([np.abs(painted.rgb - colour).sum(2) for colour in colours], axis=0)

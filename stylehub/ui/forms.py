@@ -1,0 +1,80 @@
+"""The two layouts that several tabs share: a photo with a picture, and a photo with a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from stylehub.hub import Model
+from stylehub.ui import storage
+from stylehub.ui.controls import Settings, Values
+from stylehub.ui.orders import Order
+from stylehub.ui.runner import Result
+from stylehub.ui.studio import Studio
+from stylehub.ui.widgets import Example, example, examples, inputs_column, model_tiles, picture_input, result_column
+
+
+@dataclass(frozen=True)
+class Pair:
+    """An example of a photo and a style picture."""
+
+    title: str
+    photo: str
+    style: str
+    method: str | None = None
+
+    def example(self, photo: gr.Image, style: gr.Image, others: dict[Any, Any]) -> Example:
+        values = {photo: example(self.photo), style: example(self.style), **others}
+        return Example(self.title, self.photo, self.style, partial(dict, values))
+
+
+def name_of(photo: Any) -> str:
+    return storage.uploaded(photo, "photo").stem[:80]
+
+
+def photo_and_picture(
+    studio: Studio, methods: Sequence[str], style_label: str, action: str, pairs: Sequence[Pair], *, source: str = ""
+) -> None:
+    """`source` labels a box for the method's parameter of that name."""
+    with gr.Row():
+        with inputs_column():
+            with gr.Row():
+                photo = picture_input(studio, "Your photo")
+                style = picture_input(studio, style_label)
+            sources = [picture_input(studio, source, height=150)] if source else []
+            settings = Settings(methods, skip=["feather"])
+            button = gr.Button(action, variant="primary")
+        with result_column():
+            reset = dict.fromkeys(sources)
+            shown = [
+                pair.example(photo, style, {settings.method: pair.method or methods[0], **reset}) for pair in pairs
+            ]
+            filled = examples(shown, [photo, style, settings.method, *sources])
+            result = Result(studio, "Add two pictures, or try an example.")
+
+    def take(values: Values) -> Order:
+        content = studio.picture(values[photo], "photo")
+        extra = {"source": studio.picture(values[sources[0]], "source")} if sources and values[sources[0]] else {}
+        styles = [studio.picture(values[style], style_label.lower())]
+        return Order(content, [*styles], settings.params(values) | extra, name_of(values[photo]))
+
+    result.connect([button.click, filled.then], {photo, style, *sources, *settings.inputs}, take)
+
+
+def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sample: str) -> None:
+    with gr.Row():
+        with inputs_column():
+            photo = picture_input(studio, "Your photo", sample, height=280)
+            settings = Settings(skip=["feather"])
+            button = gr.Button("Apply", variant="primary")
+        with result_column():
+            choice = model_tiles(models, heading)
+            result = Result(studio, "Click a style.")
+
+    def take(values: Values) -> Order:
+        content = studio.picture(values[photo], "photo")
+        return Order(content, [studio.model(values[choice])], settings.params(values), name_of(values[photo]))
+
+    result.connect([button.click, choice.input], {photo, choice, *settings.inputs}, take)

@@ -1,0 +1,126 @@
+"""The button, the line of status and the picture that go with every job."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
+from html import escape
+from typing import Any
+
+import gradio as gr
+from gradio.components import Component
+
+from stylehub.errors import StyleHubError
+from stylehub.imaging.files import read
+from stylehub.imaging.picture import Picture
+from stylehub.ui import storage
+from stylehub.ui.controls import INSTANT, Values
+from stylehub.ui.lanes import Report, Run, Step
+from stylehub.ui.orders import Order
+from stylehub.ui.studio import Studio
+from stylehub.ui.widgets import RAW
+
+Updates = dict[Component, Any]
+Job = Callable[[Values, Report], Coroutine[Any, Any, Updates]]
+
+
+def status(text: str, share: float | None = None, *, error: bool = False) -> str:
+    bar = "" if share is None else f'<progress max="1" {f"value={share:.3f}" if share else ""}></progress>'
+    return f'<p role="{"alert" if error else "status"}">{bar}<span>{escape(text)}</span></p>'
+
+
+class Runner:
+    """Runs one job at a time for each visitor: a new one replaces the last."""
+
+    def __init__(self, hint: str, unit: str = "Step") -> None:
+        self._unit = unit
+        self._runs: dict[str | None, Run[Updates]] = {}
+        with gr.Row(elem_classes="status-row"):
+            self.status = gr.HTML(status(hint), elem_classes="status")
+            self._cancel = gr.Button("Cancel", visible=False, size="md", scale=0, min_width=100)
+            self.download = gr.DownloadButton("Download", visible=False, size="md", scale=0, min_width=120)
+
+        async def cancel(request: gr.Request) -> None:
+            if run := self._runs.get(request.session_hash):
+                run.task.cancel()
+
+        self._cancel.click(cancel, **INSTANT)
+
+    def connect(
+        self,
+        triggers: Sequence[Callable[..., Any]],
+        inputs: Collection[Component],
+        outputs: Collection[Component],
+        job: Job,
+        show: Callable[[Any], Updates],
+    ) -> None:
+        """On each trigger run `job`, and `show` the preview of each of its steps."""
+
+        async def handle(values: Values, request: gr.Request) -> AsyncIterator[Any]:
+            visitor = request.session_hash
+            if earlier := self._runs.get(visitor):
+                earlier.task.cancel()
+            run = self._runs[visitor] = Run(lambda report: job(values, report))
+            try:
+                yield {self.status: status("Working…", 0)}
+                async for step in run:
+                    yield self._busy(step) | ({} if step.preview is None else show(step.preview))
+                yield self._outcome(run) if self._runs.get(visitor) is run else gr.skip()
+            finally:
+                run.task.cancel()
+                if self._runs.get(visitor) is run:
+                    del self._runs[visitor]
+
+        everything = [self.status, self._cancel, self.download, *outputs]
+        for trigger in triggers:
+            trigger(handle, set(inputs), everything, concurrency_id="jobs", trigger_mode="multiple", **RAW)
+
+    def _busy(self, step: Step) -> Updates:
+        text = f"{self._unit} {step.done} of {step.total}" if step.total else "Getting ready, or waiting for a turn…"
+        return {
+            self.status: status(text, step.done / max(step.total, 1)),
+            self._cancel: gr.update(visible=True),
+            self.download: gr.update(visible=False),
+        }
+
+    def _outcome(self, run: Run[Updates]) -> Updates:
+        idle: Updates = {self._cancel: gr.update(visible=False)}
+        if run.task.cancelled():
+            return idle | {self.status: status("Cancelled.")}
+        try:
+            return idle | run.task.result()
+        except (StyleHubError, gr.Error) as error:  # ZeroGPU raises the second, for a spent quota
+            return idle | {self.status: status(getattr(error, "message", str(error)), error=True)}
+
+
+class Result:
+    """A before-and-after slider, or a plain picture, with its full-size download."""
+
+    def __init__(self, studio: Studio, hint: str, *, slider: bool = True) -> None:
+        self._studio, self._slider = studio, slider
+        looks: dict[str, Any] = {
+            "label": "Result",
+            "interactive": False,
+            "buttons": ["fullscreen"],
+            "elem_classes": "result",
+        }
+        self._view = gr.ImageSlider(slider_position=25, **looks) if slider else gr.Image(**looks)
+        self._runner = Runner(hint)
+
+    def connect(
+        self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Order]
+    ) -> None:
+        async def job(values: Values, report: Report) -> Updates:
+            return await self._studio.paint(lambda: take(values), self._deliver, report)
+
+        def show(preview: Any) -> Updates:
+            path = str(storage.save_view(read(preview)))
+            return {self._view: (path, path) if self._slider else path}
+
+        self._runner.connect(triggers, inputs, [self._view], job, show)
+
+    def _deliver(self, order: Order, result: Picture, seconds: float) -> Updates:
+        after = str(storage.save_view(result))
+        download = storage.save_lossless(result, f"{order.name}-stylized")
+        return {
+            self._view: (str(storage.save_view(order.content.resized(result.size))), after) if self._slider else after,
+            self._runner.download: gr.update(value=str(download), visible=True),
+            self._runner.status: status("Done: {} by {} pixels in {:.1f} s.".format(*result.size, seconds)),
+        }

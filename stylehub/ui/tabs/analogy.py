@@ -1,0 +1,81 @@
+"""A filter learned from an example, and texture-by-numbers."""
+
+from typing import Any
+
+import gradio as gr
+import numpy as np
+
+from stylehub.errors import PictureError
+from stylehub.imaging.files import read
+from stylehub.imaging.picture import Picture
+from stylehub.ui import canvas
+from stylehub.ui.controls import Settings, Values
+from stylehub.ui.forms import Pair, photo_and_picture
+from stylehub.ui.orders import Order
+from stylehub.ui.runner import Result
+from stylehub.ui.studio import Studio
+from stylehub.ui.widgets import Example, example, examples, intro, picture_input
+
+TITLE = "Analogy"
+EXAMPLES = (
+    Pair("Oil strokes", "red-panda.jpg", "starry-night.jpg"),
+    Pair("Loose brush", "river.jpg", "summertime.jpg"),
+    Pair("Woodblock", "castle.jpg", "poppies.jpg"),
+)
+PAPER = "#ffffff"
+PALETTE = {"Blue": "#2563eb", "Brown": "#b45309", "Green": "#16a34a", "Black": "#000000"}
+LAYOUT_SIZE, TEXTURE_SIDE = (640, 360), 640
+
+
+def build(studio: Studio) -> None:
+    intro("Build a picture out of the patches of another: copy its finish, or rearrange its scenery.")
+    with gr.Tabs(elem_classes="modes"):
+        with gr.Tab("Copy a finish"):
+            source = "The example before its filter (optional)"
+            photo_and_picture(studio, ["analogies"], "Example", "Apply", EXAMPLES, source=source)
+        with gr.Tab("Texture by numbers"):
+            _by_numbers(studio)
+
+
+def _by_numbers(studio: Studio) -> None:
+    with gr.Row():
+        with gr.Column(min_width=320):
+            photo = picture_input(studio, "A photo with textures", height=140)
+            gr.HTML('<h2 class="caption">1. Give each kind of texture a colour</h2>')
+            labels = canvas.canvas(canvas.sheet(PALETTE), "labels-canvas")
+            gr.HTML('<h2 class="caption">2. Paint a new scene in those colours</h2>')
+            layout = canvas.canvas(canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER), "layout-canvas")
+            button = gr.Button("Build the scene", variant="primary")
+        with gr.Column(min_width=320):
+
+            def mountains() -> dict[Any, Any]:
+                old, new = (read(example(f"mountains-{name}.png")) for name in ("labels", "layout"))
+                return {
+                    photo: example("mountains.jpg"),
+                    labels: canvas.over_photo(canvas.sheet(PALETTE, strokes=old), "mountains.jpg"),
+                    layout: canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER, strokes=new),
+                }
+
+            filled = examples(
+                [Example("Twin peaks", "mountains.jpg", "mountains-layout.png", mountains)], [photo, labels, layout]
+            )
+            result = Result(studio, "What you leave unpainted counts as one more texture.", slider=False)
+            settings = Settings(["analogies"], skip=["strength", "preserve_color", "feather", "transfer"])
+    canvas.follow(labels, photo)
+
+    def take(values: Values) -> Order:
+        texture = studio.picture(values[photo], "photo")
+        texture = texture.fitted(min(TEXTURE_SIDE, max(texture.size)))
+        old, new = (canvas.strokes(studio, values[surface]) for surface in (labels, layout))
+        if old is None or new is None:
+            raise PictureError("A canvas is empty. Paint over the photo's textures, then paint the new scene.")
+        params = {"source": _flat(old.resized(texture.size)), "transfer": "color"}
+        return Order(_flat(new), [texture], settings.params(values) | params, "scene")
+
+    result.connect([button.click, filled.then], {photo, labels, layout, *settings.inputs}, take)
+
+
+def _flat(strokes: Picture) -> Picture:
+    palette = {"Paper": PAPER, **PALETTE}
+    colours = np.array([canvas.rgb(colour) for colour in palette.values()], np.uint8)
+    return Picture(colours[canvas.nearest(canvas.on_paper(strokes, PAPER), palette)])

@@ -1,0 +1,88 @@
+"""A drawing that turns into a picture, stroke by stroke."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from stylehub.errors import PictureError, StyleHubError
+from stylehub.hub import Model
+from stylehub.imaging.files import read
+from stylehub.imaging.picture import Picture
+from stylehub.ui import canvas
+from stylehub.ui.controls import INSTANT, Values
+from stylehub.ui.orders import Order
+from stylehub.ui.runner import Result
+from stylehub.ui.studio import Studio
+from stylehub.ui.widgets import RAW, Example, example, examples, intro, warn
+
+TITLE = "Draw"
+EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town house", "facade-labels.png")}
+
+
+def build(studio: Studio) -> None:
+    models = sorted(
+        studio.models_of("pix2pix"), key=lambda model: (not model.card.tested, model.card.input != "sketch")
+    )
+    first = models[0] if models and models[0].card.tested else None
+    intro("Draw, and the picture follows each stroke.")
+    with gr.Row():
+        with gr.Column(min_width=320):
+            choices = [(model.card.title, model.name) for model in models]
+            kind = gr.Radio(choices, value=first and first.name, label="What to draw", container=False)
+            surface = canvas.canvas(_sheet(first), "draw-canvas")
+            with gr.Row():
+                upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
+                recolour = gr.Button("New colours", size="md", min_width=120)
+            seed = gr.Number(0, precision=0, visible=False)
+        with gr.Column(min_width=320):
+
+            def drawn(name: str, file: str) -> dict[Any, Any]:
+                return {kind: name, surface: _sheet(studio.model(name), read(example(file)))}
+
+            shown = [
+                Example(title, file, None, partial(drawn, name, file))
+                for name, (title, file) in EXAMPLES.items()
+                if name in studio.models
+            ]
+            filled = examples(shown, [kind, surface])
+            result = Result(studio, "Draw something, or try an example.", slider=False)
+
+    async def opened(file: Any, name: str) -> Any:
+        try:
+            return await studio.quick.run(
+                lambda _: gr.update(value=_sheet(studio.model(name), studio.picture(file, "drawing")))
+            )
+        except StyleHubError as error:
+            warn(error)
+            return gr.skip()
+
+    def take(values: Values) -> Order:
+        model, strokes = studio.model(values[kind]), canvas.strokes(studio, values[surface])
+        if strokes is None:
+            raise PictureError("The canvas is empty. Draw something first.")
+        # A shared GPU takes longer to borrow than a stroke takes on the CPU.
+        return Order(
+            canvas.on_paper(strokes, _paper(model)), [model], {"seed": values[seed], "device": "cpu"}, "drawing"
+        )
+
+    kind.input(lambda name: gr.update(value=_sheet(studio.model(name))), kind, surface, **INSTANT)
+    loaded = upload.upload(opened, [upload, kind], surface, concurrency_id="jobs", **RAW)
+    reseeded = recolour.click(lambda seed: seed + 1, seed, seed, **INSTANT)
+    result.connect([surface.input, filled.then, loaded.then, reseeded.then], {kind, surface, seed}, take)
+
+
+def _paper(model: Model | None) -> str:
+    """What a blank canvas means: bare wall, the first label, or white paper."""
+    palette = model.card.palette if model else {}
+    return palette.get("wall") or next(iter(palette.values()), "#ffffff")
+
+
+def _sheet(model: Model | None, strokes: Picture | None = None) -> dict[str, Any]:
+    if model and model.card.palette:
+        palette = {name.capitalize(): colour for name, colour in model.card.palette.items()}
+        size = strokes.size if strokes else (512, 512)
+        return canvas.sheet(palette, size, paper=_paper(model), strokes=strokes, tool="box", width=15)
+    return canvas.sheet(
+        {"Pen": "#000000"}, strokes.size if strokes else (768, 512), paper="#ffffff", strokes=strokes, width=3
+    )

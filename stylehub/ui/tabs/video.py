@@ -1,0 +1,112 @@
+"""A video or an animated GIF through a one-pass method."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from stylehub.api import Progress
+from stylehub.batch.video import SUFFIXES, VideoOptions, stylize_video
+from stylehub.errors import PictureError
+from stylehub.imaging.files import read
+from stylehub.styles import Style
+from stylehub.ui import storage
+from stylehub.ui.controls import Settings, Values
+from stylehub.ui.lanes import Report, Step
+from stylehub.ui.orders import appraise, fetched
+from stylehub.ui.runner import Runner, Updates, status
+from stylehub.ui.studio import Studio, run
+from stylehub.ui.widgets import Example, example, examples, inputs_column, intro, picture_input, result_column
+
+TITLE = "Video"
+DEFAULT_SIDE = 1280
+_PICTURE = "My picture"
+
+
+@dataclass(frozen=True)
+class _Film:
+    clip: Path
+    styles: list[Style]
+    params: dict[str, Any]
+    output: Path
+    most_frames: int
+
+    def __call__(self, progress: Progress) -> Path:
+        def counted(done: int, total: int, preview: Any) -> bool | None:
+            _check_length(done, self.most_frames)  # a header can lie
+            return progress(done, total, preview)
+
+        return stylize_video(self.clip, self.styles, self.output, progress=counted, **self.params)
+
+
+def _check_length(frames: int, most: int) -> None:
+    if frames > most:
+        raise PictureError(f"The video is past this server's limit of {most} frames. Trim it, or use the command line.")
+
+
+def build(studio: Studio) -> None:
+    intro("Restyle a video or an animated GIF. Its sound and timing are kept.")
+    ready_made = [(model.card.title, model.name) for model in studio.models_of("johnson", "cyclegan")]
+    with gr.Row():
+        with inputs_column():
+            with gr.Row():
+                clip = gr.File(label="Your video", file_types=[*sorted(SUFFIXES), ".gif"], height=230, min_width=140)
+                style = picture_input(studio, "Style picture")
+            model = gr.Dropdown([_PICTURE, *ready_made], label="Style")
+            settings = Settings(("wct", "reinhard", "histogram"), extra=VideoOptions, skip=["feather"])
+            button = gr.Button("Stylize", variant="primary")
+        with result_column():
+            start = {clip: example("clip.mp4"), settings.method: "wct"}
+            shown = [
+                Example(title, "river.jpg", file, partial(dict, start | {style: example(file), model: _PICTURE}))
+                for title, file in (("Starry Night", "starry-night.jpg"), ("Great Wave", "great-wave.jpg"))
+            ]
+            filled = examples(shown, [clip, style, model, settings.method])
+            still = gr.Image(label="Result", interactive=False, buttons=["fullscreen"], elem_classes="result")
+            player = gr.Video(
+                label="Result", interactive=False, visible=False, loop=True, buttons=[], elem_classes="result"
+            )
+            runner = Runner("Add a video and a style, or try an example.", "Frame")
+
+    def take(values: Values) -> tuple[Path, list[Style], dict[str, Any], int]:
+        from stylehub.imaging.clips import probe
+
+        found = probe(storage.uploaded(values[clip], "video"))
+        _check_length(found.frames, studio.limits.video_frames)
+        own = values[model] == _PICTURE
+        styles = [studio.picture(values[style], "style picture") if own else studio.model(values[model])]
+        params = {"size": min(DEFAULT_SIDE, max(found.size))} | settings.params(values, for_pictures=own)
+        of_frames = {name: value for name, value in params.items() if name not in VideoOptions.model_fields}
+        cost = appraise(found.size, [*styles], of_frames, studio.limits)
+        # Decoding and encoding hold the GPU too, and take most of the time.
+        seconds = cost.gpu_seconds and cost.gpu_seconds + math.ceil(found.frames * 0.06)
+        return found.path, [*styles], params, seconds
+
+    def film(values: Values, progress: Progress) -> Updates:
+        path, styles, params, gpu_seconds = take(values)
+        is_gif, start = path.suffix.lower() == ".gif", time.perf_counter()
+        output = storage.new_path(f"{path.stem[:80]}-stylized{'.gif' if is_gif else '.mp4'}")
+        run(_Film(path, *fetched(styles, params), output, studio.limits.video_frames), gpu_seconds, progress)
+        return {
+            still: gr.update(value=str(output) if is_gif else None, visible=is_gif),
+            player: gr.update(value=None if is_gif else str(output), visible=not is_gif),
+            runner.download: gr.update(value=str(output), visible=True),
+            runner.status: status(f"Done in {time.perf_counter() - start:.1f} s."),
+        }
+
+    async def job(values: Values, report: Report) -> Updates:
+        await studio.quick.run(lambda _: take(values))
+        report(Step())
+        return await studio.slow.run(partial(film, values), report)
+
+    def show(preview: Any) -> Updates:
+        return {
+            still: gr.update(value=str(storage.save_view(read(preview))), visible=True),
+            player: gr.update(visible=False),
+        }
+
+    runner.connect([button.click, filled.then], {clip, style, model, *settings.inputs}, [still, player], job, show)

@@ -1,0 +1,140 @@
+"""The parts that the tabs are made of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from gradio.components import Component
+from gradio.events import Dependency
+
+from stylehub.errors import StyleHubError
+from stylehub.hub import Model
+from stylehub.imaging.files import read
+from stylehub.ui import storage
+from stylehub.ui.controls import INSTANT
+from stylehub.ui.studio import Studio
+
+ASSETS = Path(__file__).parent / "assets"
+# Gradio's own decoding drops transparency, clips 16 bits and opens any path, so handlers get the raw values.
+RAW: dict[str, Any] = {"api_visibility": "private", "preprocess": False, "show_progress": "hidden"}
+
+
+def example(name: str) -> str:
+    return str(storage.EXAMPLES / name)
+
+
+def intro(text: str) -> None:
+    gr.HTML(f"<p>{escape(text)}</p>", elem_classes="intro")
+
+
+def warn(error: StyleHubError) -> None:
+    gr.Warning(escape(str(error)), title="That file cannot be used")
+
+
+def inputs_column() -> gr.Column:
+    return gr.Column(scale=2, min_width=320)
+
+
+def result_column() -> gr.Column:
+    return gr.Column(scale=3, min_width=320)
+
+
+def scripted(script: str, markup: str, value: Any = None, **options: Any) -> gr.HTML:
+    """Fixed markup with behaviour. It goes in as data, because a template would run what a card's title holds."""
+    source = (ASSETS / script).read_text("utf-8")
+    return gr.HTML(
+        value, html_template="${markup}", js_on_load=source, apply_default_css=False, markup=markup, **options
+    )
+
+
+def picture_input(studio: Studio, label: str, value: str | None = None, height: int = 230, **options: Any) -> gr.Image:
+    """A box for an upload. A bad file is refused at once, and HEIC or TIFF is shown although browsers cannot."""
+    box = gr.Image(
+        value and example(value),
+        label=label,
+        type="filepath",
+        image_mode=None,
+        sources=["upload", "clipboard"],
+        buttons=[],
+        height=height,
+        placeholder="Drop a picture, or click",
+        elem_classes="picture",
+        interactive=True,
+        **{"min_width": 140, **options},
+    )
+
+    async def show(value: Any) -> Any:
+        try:
+            return await studio.quick.run(lambda _: str(view_of(studio, value, "file")))
+        except StyleHubError as error:
+            warn(error)
+            return None
+
+    box.upload(show, box, box, concurrency_id="jobs", trigger_mode="always_last", **RAW)
+    return box
+
+
+def view_of(studio: Studio, value: Any, role: str) -> Path:
+    path = storage.uploaded(value, role)
+    return path if path.parent == storage.EXAMPLES else storage.save_view(read(path, role, studio.limits.pixels), path)
+
+
+@dataclass(frozen=True)
+class Tile:
+    key: str
+    title: str
+    picture: Path | None
+    inset: Path | None = None
+
+
+def tiles(items: Sequence[Tile], value: str | None = None, *, heading: str) -> gr.HTML:
+    """A row of pictures to click. The value is the key of the chosen one."""
+
+    def image(path: Path | None, kind: str) -> str:
+        return f'<img class="{kind}" src="{storage.url_of(path)}" alt="" loading="lazy">' if path else ""
+
+    buttons = "".join(
+        f'<button type="button" class="tile" data-key="{escape(item.key)}"><span class="thumb">'
+        f"{image(item.picture, 'main')}{image(item.inset, 'inset')}</span><span>{escape(item.title)}</span></button>"
+        for item in items
+    )
+    markup = f'<h2 class="caption">{escape(heading)}</h2><div class="tiles">{buttons}</div>'
+    return scripted("tiles.js", markup, value)
+
+
+def model_tiles(models: Sequence[Model], heading: str) -> gr.HTML:
+    """The first model that is known to work starts out chosen."""
+    shown = [Tile(model.name, model.card.title, model.sample and model.sample.resolve()) for model in models]
+    first = next((model.name for model in models if model.card.tested), None)
+    return tiles(shown, first, heading=heading if models else "This server offers no model of this kind")
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    picture: str
+    inset: str | None
+    values: Callable[[], Mapping[Component, Any]]
+
+
+def examples(items: Sequence[Example], outputs: Sequence[Component]) -> Dependency:
+    """Tiles that fill in a tab's inputs. Returns the event of having filled them."""
+    shown = [
+        Tile(
+            item.title,
+            item.title,
+            storage.EXAMPLES / item.picture,
+            storage.EXAMPLES / item.inset if item.inset else None,
+        )
+        for item in items
+    ]
+    strip = tiles(shown, heading="Try an example")
+
+    def fill(title: str) -> Any:
+        chosen = [item for item in items if item.title == title]
+        return {part: gr.update(value=value) for item in chosen for part, value in item.values().items()} or gr.skip()
+
+    return strip.input(fill, strip, list(outputs), **INSTANT)
