@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> int | None:
     if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
         output /= f"{content.stem}.mp4" if is_video else content.name
     animated = video.is_animated(content)
-    if is_video or output.suffix.lower() in video.SUFFIXES | ({".gif"} if animated else set()):
+    if is_video or (animated and output.suffix.lower() in {".gif", *video.SUFFIXES}):
         with Bar("frame", args.quiet) as bar:
             params |= flags.given(args, video.VideoOptions)
             video.stylize_video(content, args.styles, output, progress=bar, **params)
