@@ -34,10 +34,14 @@ def names() -> list[str]:
     return sorted(card.parent.name for card in BUNDLED.glob(f"[!.]*/{CARD}"))
 
 
-def entry(name: str) -> Model:
+def shipped_entry(name: str) -> Model:
     if name not in names():
         raise ModelError(f"There is no model {name!r:.80}. {suggest(name, names())}")
-    model = _mirrored(_shipped(name))
+    return _shipped(name)
+
+
+def entry(name: str) -> Model:
+    model = _mirrored(shipped_entry(name))
     # A mirror's own card may be newer than the one at hand.
     return model if model.card.source else model.fetch()
 

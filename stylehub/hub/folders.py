@@ -63,7 +63,7 @@ class Model:
 
     @property
     def snippet(self) -> str:
-        content = {"labels": "labels.png", "sketch": "sketch.png"}.get(self.card.input, "me.jpg")
+        content = "me.jpg" if self.card.input == "photo" else f"{self.card.input}.png"
         style = f"'painting.jpg', model={self.reference!r}" if self.method == "wct" else repr(self.reference)
         return f"from stylehub import stylize\n\nstylize({content!r}, {style}).save('result.png')"
 

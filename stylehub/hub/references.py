@@ -1,6 +1,7 @@
 """Turning whatever a caller calls a model into one: a name, a folder, a checkpoint or a Hub reference."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ Reference = str | os.PathLike[str]
 
 def names_a_model(reference: Reference) -> bool:
     """Whether a style is a model rather than a picture."""
-    if isinstance(reference, str) and (reference.startswith((remote.SCHEME, CATALOGUE)) or _is_name(reference)):
+    if _is_remote(reference) or _catalogue_name(reference) is not None:
         return True
     return convert.is_checkpoint(os.fspath(reference)) or os.path.isdir(os.path.expanduser(reference))
 
@@ -27,33 +28,72 @@ def resolve(reference: Reference | Model) -> Model:
     """Only a string can be a catalogue name or a Hub reference. A `Path` always means the disk."""
     if isinstance(reference, Model):
         return reference
-    if isinstance(reference, str):
-        if reference.startswith(remote.SCHEME):
-            return remote.fetch(reference)
-        if reference.startswith(CATALOGUE):
-            return catalogue.entry(reference.removeprefix(CATALOGUE))
-        if _is_name(reference):
-            _check_unambiguous(reference)
-            return catalogue.entry(reference)
+    if _is_remote(reference):
+        return remote.fetch(str(reference))
+    if (name := _catalogue_name(reference)) is not None:
+        return catalogue.entry(name)
     path = Path(os.path.expanduser(reference))
-    if os.path.isdir(path):
-        folder = path
-    elif path.name == WEIGHTS and os.path.isfile(path) and is_card(path.with_name(CARD)):
-        folder = path.parent
-    elif os.path.isfile(path) or convert.is_checkpoint(path):
-        return replace(convert.converted([path], path.stem), reference=os.fspath(reference))
+    if folder := _model_folder(path):
+        model = remote.open_folder(folder, folder.resolve().name)
+    elif os.path.exists(path) or convert.is_checkpoint(path):
+        model = convert.converted(*checkpoint_files([reference]))
     else:
         raise ModelError(f"There is no model {str(reference)!r:.80}. {suggest(str(reference), catalogue.names())}")
-    name = folder.resolve().name
-    if is_card(folder / CARD):
-        model = remote.open_folder(folder, name)
-    else:
-        model = convert.converted(convert.checkpoints_in(folder), name)
     return replace(model, reference=os.fspath(reference))
 
 
-def _is_name(reference: str) -> bool:
-    return reference in catalogue.names()
+def on_disk(reference: str) -> Model:
+    """A model folder as it lies here: nothing is fetched or converted."""
+    if (name := _catalogue_name(reference)) is not None:
+        return catalogue.shipped_entry(name)
+    if folder := _model_folder(Path(os.path.expanduser(reference))):
+        return remote.open_folder(folder, folder.resolve().name)
+    raise ModelError(
+        f"{reference!r:.80} is neither a model folder nor a catalogue name. "
+        "To make a folder of a checkpoint, run `stylehub import`."
+    )
+
+
+def checkpoint_files(references: Sequence[Reference]) -> tuple[list[Path], str]:
+    """The files that checkpoints, folders of them or Hub references stand for, and a name for their model."""
+    files, names = [], []
+    for reference in references:
+        path = Path(os.path.expanduser(reference))
+        if _is_remote(reference):
+            place = remote.parse(str(reference))
+            if not convert.is_checkpoint(place.filename):
+                raise ModelError(f"{reference!r} names no checkpoint. End it with the name of the file.")
+            with place.pinned() as pinned:
+                files.append(pinned.fetch())
+            names.append(remote.name_of(place))
+        elif _model_folder(path):
+            raise ModelError(f"{path} is a stylehub model already. Use it as it is.")
+        elif os.path.isdir(path):
+            files += convert.checkpoints_in(path)
+            names.append(path.resolve().name)
+        else:
+            files.append(path)
+            names.append(path.stem)
+    return files, names[0]
+
+
+def _is_remote(reference: Reference) -> bool:
+    return isinstance(reference, str) and reference.startswith(remote.SCHEME)
+
+
+def _catalogue_name(reference: Reference) -> str | None:
+    if isinstance(reference, str) and reference.startswith(CATALOGUE):
+        return reference.removeprefix(CATALOGUE)
+    if isinstance(reference, str) and reference in catalogue.names():
+        _check_unambiguous(reference)
+        return reference
+    return None
+
+
+def _model_folder(path: Path) -> Path | None:
+    """A card speaks for its folder and for the weights file there, and for no other file that lies beside it."""
+    folder = path.parent if path.name == WEIGHTS and os.path.isfile(path) else path
+    return folder if os.path.isdir(folder) and is_card(folder / CARD) else None
 
 
 def _check_unambiguous(name: str) -> None:

@@ -31,11 +31,17 @@ def parse(reference: str) -> HubFile:
     raise ModelError(f"{reference!r:.200} is not a Hub reference. Write hf://owner/repo[@revision][/file].")
 
 
+def name_of(file: HubFile) -> str:
+    """A checkpoint's own name, or its folder's where the file's says nothing."""
+    path = PurePosixPath(file.repo, file.filename)
+    return path.parent.name if path.name in convert.USUAL_NAMES else path.stem
+
+
 def fetch(reference: str) -> Model:
     place = parse(reference)
     path = PurePosixPath(place.filename)
     if convert.is_checkpoint(path.name) and path.name != WEIGHTS:
-        model = _checkpoint(place, path.stem)
+        model = _checkpoint(place)
     else:
         model = _folder(replace(place, filename=str(path.parent)) if path.name in (WEIGHTS, CARD) else place, path.name)
     return replace(model, reference=reference)
@@ -59,7 +65,7 @@ def _folder(place: HubFile, named: str) -> Model:
             raise
     for filename in at_hand + usual:
         with contextlib.suppress(NoSuchFile):
-            return _checkpoint(inside(filename), name)
+            return _checkpoint(inside(filename))
     raise ModelError(
         f"{inside('')} has neither a stylehub model card nor a file named {' or '.join(usual)}. "
         "Check the path, or end the reference with the name of a checkpoint."
@@ -84,9 +90,9 @@ def _carded(card_file: HubFile, name: str) -> Model:
     return open_folder(path.parent, name).fetch()
 
 
-def _checkpoint(file: HubFile, name: str) -> Model:
+def _checkpoint(file: HubFile) -> Model:
     with file.pinned() as pinned:
-        return convert.converted([pinned.fetch()], name)
+        return convert.converted([pinned.fetch()], name_of(file))
 
 
 def open_folder(folder: Path, name: str) -> Model:

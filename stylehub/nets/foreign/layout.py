@@ -16,7 +16,7 @@ Tensors = Mapping[str, Tensor]
 EPSILON = 1e-5
 LUMA = (0.299, 0.587, 0.114)
 # Layers work on bands of about this many values, so that padded, enlarged and float32 copies stay small.
-BAND_VALUES = {"cpu": 1 << 21, "other": 1 << 27}
+BAND_VALUES = {"cpu": 1 << 19, "other": 1 << 27}
 
 
 class Layout(Translator):

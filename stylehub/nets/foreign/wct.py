@@ -35,7 +35,6 @@ class Autoencoders(Layout):
     title = "set of original WCT autoencoders"
     method = "wct"
     work_size = 768
-    max_pixels = 9_000_000
     needs_float32 = True  # whitening would raise bfloat16's rounding to the level of the signal
 
     def __init__(self, levels: int) -> None:
