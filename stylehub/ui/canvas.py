@@ -5,19 +5,19 @@ every change. This one sends only the strokes, so a photo of any size or format 
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 import numpy as np
 from PIL import ImageColor
 
-from stylehub.errors import PictureError
+from stylehub.errors import PictureError, StyleHubError
 from stylehub.imaging.masks import blend
 from stylehub.imaging.picture import Picture, Pixels, Size, fit
 from stylehub.ui import storage
-from stylehub.ui.controls import INSTANT
 from stylehub.ui.studio import Studio
-from stylehub.ui.widgets import RAW, scripted
+from stylehub.ui.widgets import RAW, scripted, view_of
 
 SIDE = 1024
 _MARKUP = """
@@ -39,16 +39,17 @@ def sheet(
     size: Size | None = None,
     *,
     paper: str = "transparent",
+    backdrop: str | Path | None = None,
     strokes: Picture | None = None,
     tool: str = "brush",
     width: int = 30,
 ) -> dict[str, Any]:
-    """The value of a canvas. Without a size it waits for a photo."""
+    """The value of a canvas. With neither a size nor a backdrop it waits for a photo."""
     return {
         "palette": list(palette.items()),
         "size": size and fit(size, min(SIDE, max(size))),
         "paper": paper,
-        "backdrop": None,
+        "backdrop": backdrop and storage.url_of(Path(backdrop)),
         "strokes": strokes and storage.to_data_url(strokes.fitted(min(SIDE, max(strokes.size)))),
         "tool": tool,
         "width": width,
@@ -60,22 +61,17 @@ def canvas(value: dict[str, Any], elem_id: str) -> gr.HTML:
     return scripted("canvas.js", _MARKUP, value, elem_id=elem_id, elem_classes="canvas")
 
 
-def over_photo(value: dict[str, Any], path: str) -> dict[str, Any]:
-    return value | {"backdrop": storage.url_of(storage.EXAMPLES / path), "size": None}
+def follow(studio: Studio, surface: gr.HTML, photo: gr.Image, palette: Mapping[str, str]) -> None:
+    """Lay each photo that is uploaded under a clean canvas."""
 
+    async def lay(picture: Any) -> Any:
+        try:
+            view = await studio.quick.run(lambda _: view_of(studio, picture, "photo"))
+        except StyleHubError:  # the photo's own box says what is wrong
+            view = None
+        return gr.update(value=sheet(palette, backdrop=view))
 
-def follow(surface: gr.HTML, photo: gr.Image) -> None:
-    """Lay whatever is in the photo's box under the canvas, and wipe the strokes when it is another photo."""
-
-    def lay(picture: Any, value: dict[str, Any]) -> Any:
-        backdrop = picture and storage.url_of(storage.EXAMPLES / picture["path"])
-        return (
-            gr.skip()
-            if backdrop == value["backdrop"]
-            else gr.update(value=value | {"backdrop": backdrop, "strokes": None})
-        )
-
-    photo.change(lay, [photo, surface], surface, **INSTANT | RAW, trigger_mode="always_last")
+    gr.on([photo.upload, photo.clear], lay, photo, surface, concurrency_id="jobs", trigger_mode="always_last", **RAW)
 
 
 def strokes(studio: Studio, value: Any) -> Picture | None:

@@ -31,10 +31,15 @@ class Fields:
 
 
 class Settings:
-    """A choice of method if there are several, strength, and everything else folded away."""
+    """A choice of method if there are several, strength, the button, and everything else folded away."""
 
     def __init__(
-        self, names: Sequence[str] = (), *, extra: type[Options] = Options, skip: Collection[str] = ()
+        self,
+        names: Sequence[str] = (),
+        button: gr.Button | None = None,
+        *,
+        extra: type[Options] = Options,
+        skip: Collection[str] = (),
     ) -> None:
         self._offered = [methods.available()[name] for name in names if name in methods.available()]
         self.method = gr.Radio(
@@ -45,6 +50,8 @@ class Settings:
             visible=len(self._offered) > 1,
         )
         self._shared = [Fields(Common, only=["strength"], skip=skip)]
+        if button:
+            button.render()
         self._own, groups = {}, []
         with gr.Accordion("More settings", open=False):
             self._shared += [Fields(extra), Fields(Common, skip=["strength", "weights", *skip])]

@@ -44,12 +44,13 @@ def photo_and_picture(
                 photo = picture_input(studio, "Your photo")
                 style = picture_input(studio, style_label)
             sources = [picture_input(studio, source, height=150)] if source else []
-            settings = Settings(methods, skip=["feather"])
-            button = gr.Button(action, variant="primary")
+            button = gr.Button(action, variant="primary", render=False)
+            settings = Settings(methods, button, skip=["feather"])
         with result_column():
-            reset = dict.fromkeys(sources)
+            reset: dict[Any, Any] = dict.fromkeys(sources)
             shown = [
-                pair.example(photo, style, {settings.method: pair.method or methods[0], **reset}) for pair in pairs
+                one.example(photo, style, reset | ({settings.method: one.method} if one.method else {}))
+                for one in pairs
             ]
             filled = examples(shown, [photo, style, settings.method, *sources])
             result = Result(studio, "Add two pictures, or try an example.")
@@ -67,8 +68,8 @@ def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sampl
     with gr.Row():
         with inputs_column():
             photo = picture_input(studio, "Your photo", sample, height=280)
-            settings = Settings(skip=["feather"])
-            button = gr.Button("Apply", variant="primary")
+            button = gr.Button("Apply", variant="primary", render=False)
+            settings = Settings((), button, skip=["feather"])
         with result_column():
             choice = model_tiles(models, heading)
             result = Result(studio, "Click a style.")

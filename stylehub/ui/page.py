@@ -10,7 +10,7 @@ from stylehub.ui.studio import Studio
 from stylehub.ui.tabs import TABS
 from stylehub.ui.widgets import ASSETS
 
-_HEADER = "<h1>stylehub</h1><p>Give a photo the look of a painting, a painter or a season.</p>"
+_HEADER = "<h1>style<span>hub</span></h1><p>Give a photo the look of a painting, a painter or a season.</p>"
 
 
 def build(studio: Studio) -> gr.Blocks:
@@ -30,7 +30,7 @@ def looks() -> dict[str, Any]:
         primary_hue="indigo",
         neutral_hue="stone",
         radius_size="lg",
-        font=[LocalFont("IBM Plex Sans"), "system-ui", "sans-serif", LocalFont("Lora")],
+        font=[LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
         font_mono=[LocalFont("IBM Plex Mono", weights=(400,)), "monospace"],
     ).set(
         body_background_fill="#faf8f4",

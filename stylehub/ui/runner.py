@@ -122,5 +122,5 @@ class Result:
         return {
             self._view: (str(storage.save_view(order.content.resized(result.size))), after) if self._slider else after,
             self._runner.download: gr.update(value=str(download), visible=True),
-            self._runner.status: status("Done: {} by {} pixels in {:.1f} s.".format(*result.size, seconds)),
+            self._runner.status: status("Done: {} by {} pixels in {:.2f} s.".format(*result.size, seconds)),
         }

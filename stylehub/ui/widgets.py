@@ -13,8 +13,9 @@ from gradio.events import Dependency
 from stylehub.errors import StyleHubError
 from stylehub.hub import Model
 from stylehub.imaging.files import read
+from stylehub.styles import Style
 from stylehub.ui import storage
-from stylehub.ui.controls import INSTANT
+from stylehub.ui.controls import INSTANT, Values
 from stylehub.ui.studio import Studio
 
 ASSETS = Path(__file__).parent / "assets"
@@ -28,6 +29,10 @@ def example(name: str) -> str:
 
 def intro(text: str) -> None:
     gr.HTML(f"<p>{escape(text)}</p>", elem_classes="intro")
+
+
+def caption(text: str) -> None:
+    gr.HTML(f'<h2 class="caption">{escape(text)}</h2>')
 
 
 def warn(error: StyleHubError) -> None:
@@ -57,7 +62,7 @@ def picture_input(studio: Studio, label: str, value: str | None = None, height: 
         label=label,
         type="filepath",
         image_mode=None,
-        sources=["upload", "clipboard"],
+        sources=["upload", "clipboard"] if height > 200 else ["upload"],
         buttons=[],
         height=height,
         placeholder="Drop a picture, or click",
@@ -82,6 +87,33 @@ def view_of(studio: Studio, value: Any, role: str) -> Path:
     return path if path.parent == storage.EXAMPLES else storage.save_view(read(path, role, studio.limits.pixels), path)
 
 
+class StyleChoice:
+    """A picture of the visitor's own, or a ready-made style from a list."""
+
+    OWN = "My picture"
+
+    def __init__(self, studio: Studio, label: str, height: int) -> None:
+        self._studio, self._label = studio, label
+        ready_made = [(title_of(model), model.name) for model in studio.models_of("johnson", "cyclegan")]
+        self._box = picture_input(studio, label, height=height, min_width=120)
+        self._list = gr.Dropdown([self.OWN, *ready_made], label=f"{label} to use", container=False, filterable=False)
+        self._box.upload(lambda: self.OWN, None, self._list, **INSTANT)
+        self._list.input(lambda name: gr.skip() if name == self.OWN else None, self._list, self._box, **INSTANT)
+        self.parts: list[Component] = [self._box, self._list]
+
+    def showing(self, file: str | None) -> dict[Component, Any]:
+        return {self._box: file and example(file), self._list: self.OWN}
+
+    def style(self, values: Values) -> Style:
+        if values[self._list] == self.OWN:
+            return self._studio.picture(values[self._box], self._label.lower())
+        return self._studio.model(values[self._list])
+
+
+def title_of(model: Model) -> str:
+    return model.card.title + ("" if model.card.tested else " (untested)")
+
+
 @dataclass(frozen=True)
 class Tile:
     key: str
@@ -102,12 +134,12 @@ def tiles(items: Sequence[Tile], value: str | None = None, *, heading: str) -> g
         for item in items
     )
     markup = f'<h2 class="caption">{escape(heading)}</h2><div class="tiles">{buttons}</div>'
-    return scripted("tiles.js", markup, value)
+    return scripted("tiles.js", markup, value, elem_classes="strip")
 
 
 def model_tiles(models: Sequence[Model], heading: str) -> gr.HTML:
     """The first model that is known to work starts out chosen."""
-    shown = [Tile(model.name, model.card.title, model.sample and model.sample.resolve()) for model in models]
+    shown = [Tile(model.name, title_of(model), model.sample and model.sample.resolve()) for model in models]
     first = next((model.name for model in models if model.card.tested), None)
     return tiles(shown, first, heading=heading if models else "This server offers no model of this kind")
 

@@ -43,7 +43,7 @@ async function load() {
   history = [];
   if (setup !== (setup = JSON.stringify([value.palette, value.tool, value.width]))) {
     find(".palette").replaceChildren(...value.palette.map(swatch));
-    colour = value.palette.find(([, other]) => other !== value.paper)[1];
+    colour = value.palette[0][1];
     tool = value.tool;
     widthControl.value = value.width;
   }

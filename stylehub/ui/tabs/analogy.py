@@ -14,7 +14,7 @@ from stylehub.ui.forms import Pair, photo_and_picture
 from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
 from stylehub.ui.studio import Studio
-from stylehub.ui.widgets import Example, example, examples, intro, picture_input
+from stylehub.ui.widgets import Example, caption, example, examples, intro, picture_input
 
 TITLE = "Analogy"
 EXAMPLES = (
@@ -24,7 +24,7 @@ EXAMPLES = (
 )
 PAPER = "#ffffff"
 PALETTE = {"Blue": "#2563eb", "Brown": "#b45309", "Green": "#16a34a", "Black": "#000000"}
-LAYOUT_SIZE, TEXTURE_SIDE = (640, 360), 640
+LAYOUT_SIZE = (768, 432)
 
 
 def build(studio: Studio) -> None:
@@ -39,20 +39,22 @@ def build(studio: Studio) -> None:
 
 def _by_numbers(studio: Studio) -> None:
     with gr.Row():
-        with gr.Column(min_width=320):
-            photo = picture_input(studio, "A photo with textures", height=140)
-            gr.HTML('<h2 class="caption">1. Give each kind of texture a colour</h2>')
+        with gr.Column(min_width=300):
+            caption("1. Give each kind of texture in a photo its own colour")
+            photo = picture_input(studio, "A photo with textures", height=110)
             labels = canvas.canvas(canvas.sheet(PALETTE), "labels-canvas")
-            gr.HTML('<h2 class="caption">2. Paint a new scene in those colours</h2>')
+        with gr.Column(min_width=300):
+            caption("2. Paint a new scene in those colours")
             layout = canvas.canvas(canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER), "layout-canvas")
-            button = gr.Button("Build the scene", variant="primary")
-        with gr.Column(min_width=320):
+            button = gr.Button("Build the scene", variant="primary", render=False)
+            settings = Settings(["analogies"], button, skip=["strength", "preserve_color", "feather", "transfer"])
+        with gr.Column(min_width=300, elem_classes="short"):
 
             def mountains() -> dict[Any, Any]:
                 old, new = (read(example(f"mountains-{name}.png")) for name in ("labels", "layout"))
                 return {
                     photo: example("mountains.jpg"),
-                    labels: canvas.over_photo(canvas.sheet(PALETTE, strokes=old), "mountains.jpg"),
+                    labels: canvas.sheet(PALETTE, backdrop=example("mountains.jpg"), strokes=old),
                     layout: canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER, strokes=new),
                 }
 
@@ -60,17 +62,16 @@ def _by_numbers(studio: Studio) -> None:
                 [Example("Twin peaks", "mountains.jpg", "mountains-layout.png", mountains)], [photo, labels, layout]
             )
             result = Result(studio, "What you leave unpainted counts as one more texture.", slider=False)
-            settings = Settings(["analogies"], skip=["strength", "preserve_color", "feather", "transfer"])
-    canvas.follow(labels, photo)
+    canvas.follow(studio, labels, photo, PALETTE)
 
     def take(values: Values) -> Order:
         texture = studio.picture(values[photo], "photo")
-        texture = texture.fitted(min(TEXTURE_SIDE, max(texture.size)))
+        texture = texture.fitted(min(LAYOUT_SIZE[0], max(texture.size)))
         old, new = (canvas.strokes(studio, values[surface]) for surface in (labels, layout))
         if old is None or new is None:
             raise PictureError("A canvas is empty. Paint over the photo's textures, then paint the new scene.")
         params = {"source": _flat(old.resized(texture.size)), "transfer": "color"}
-        return Order(_flat(new), [texture], settings.params(values) | params, "scene")
+        return Order(_flat(new.resized(LAYOUT_SIZE)), [texture], settings.params(values) | params, "scene")
 
     result.connect([button.click, filled.then], {photo, labels, layout, *settings.inputs}, take)
 

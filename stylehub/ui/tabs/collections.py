@@ -1,6 +1,5 @@
 """The look of a painter, a school or a season."""
 
-
 from stylehub.ui.forms import photo_and_model
 from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro

@@ -1,15 +1,14 @@
 """The colours or the tones of another picture, on a photo that stays a photo."""
 
-
 from stylehub.ui.forms import Pair, photo_and_picture
 from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro
 
 TITLE = "Colour & tone"
 EXAMPLES = (
-    Pair("Evening light", "river.jpg", "dandelions.jpg", "reinhard"),
-    Pair("Clear day", "mountains.jpg", "castle.jpg", "histogram"),
-    Pair("Woodblock", "castle.jpg", "great-wave.jpg", "histogram"),
+    Pair("Autumn", "mountains.jpg", "red-panda.jpg", "reinhard"),
+    Pair("Dusk", "river.jpg", "starry-night.jpg", "histogram"),
+    Pair("Woodblock", "river.jpg", "great-wave.jpg", "histogram"),
     Pair("Silver print", "mountains.jpg", "print.jpg", "two-scale"),
 )
 

@@ -14,7 +14,7 @@ from stylehub.ui.controls import INSTANT, Values
 from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
 from stylehub.ui.studio import Studio
-from stylehub.ui.widgets import RAW, Example, example, examples, intro, warn
+from stylehub.ui.widgets import RAW, Example, example, examples, intro, title_of, warn
 
 TITLE = "Draw"
 EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town house", "facade-labels.png")}
@@ -28,12 +28,9 @@ def build(studio: Studio) -> None:
     intro("Draw, and the picture follows each stroke.")
     with gr.Row():
         with gr.Column(min_width=320):
-            choices = [(model.card.title, model.name) for model in models]
+            choices = [(title_of(model), model.name) for model in models]
             kind = gr.Radio(choices, value=first and first.name, label="What to draw", container=False)
             surface = canvas.canvas(_sheet(first), "draw-canvas")
-            with gr.Row():
-                upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
-                recolour = gr.Button("New colours", size="md", min_width=120)
             seed = gr.Number(0, precision=0, visible=False)
         with gr.Column(min_width=320):
 
@@ -47,6 +44,9 @@ def build(studio: Studio) -> None:
             ]
             filled = examples(shown, [kind, surface])
             result = Result(studio, "Draw something, or try an example.", slider=False)
+            with gr.Row():
+                upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
+                recolour = gr.Button("New colours", size="md", min_width=120)
 
     async def opened(file: Any, name: str) -> Any:
         try:
@@ -80,7 +80,9 @@ def _paper(model: Model | None) -> str:
 
 def _sheet(model: Model | None, strokes: Picture | None = None) -> dict[str, Any]:
     if model and model.card.palette:
-        palette = {name.capitalize(): colour for name, colour in model.card.palette.items()}
+        # The first colour starts out chosen, and these two would hardly show on the blank canvas.
+        parts = sorted(model.card.palette.items(), key=lambda part: part[1] == _paper(model) or part[0] == "background")
+        palette = {name.capitalize(): colour for name, colour in parts}
         size = strokes.size if strokes else (512, 512)
         return canvas.sheet(palette, size, paper=_paper(model), strokes=strokes, tool="box", width=15)
     return canvas.sheet(

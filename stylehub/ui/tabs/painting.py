@@ -1,6 +1,5 @@
 """A photo in the manner of any painting."""
 
-
 from stylehub.ui.forms import Pair, photo_and_picture
 from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro

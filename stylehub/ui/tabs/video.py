@@ -12,6 +12,7 @@ import gradio as gr
 from stylehub.api import Progress
 from stylehub.batch.video import SUFFIXES, VideoOptions, stylize_video
 from stylehub.errors import PictureError
+from stylehub.hub import Model
 from stylehub.imaging.files import read
 from stylehub.styles import Style
 from stylehub.ui import storage
@@ -20,11 +21,18 @@ from stylehub.ui.lanes import Report, Step
 from stylehub.ui.orders import appraise, fetched
 from stylehub.ui.runner import Runner, Updates, status
 from stylehub.ui.studio import Studio, run
-from stylehub.ui.widgets import Example, example, examples, inputs_column, intro, picture_input, result_column
+from stylehub.ui.widgets import (
+    Example,
+    StyleChoice,
+    example,
+    examples,
+    inputs_column,
+    intro,
+    result_column,
+)
 
 TITLE = "Video"
 DEFAULT_SIDE = 1280
-_PICTURE = "My picture"
 
 
 @dataclass(frozen=True)
@@ -50,25 +58,32 @@ def _check_length(frames: int, most: int) -> None:
 
 def build(studio: Studio) -> None:
     intro("Restyle a video or an animated GIF. Its sound and timing are kept.")
-    ready_made = [(model.card.title, model.name) for model in studio.models_of("johnson", "cyclegan")]
     with gr.Row():
         with inputs_column():
             with gr.Row():
-                clip = gr.File(label="Your video", file_types=[*sorted(SUFFIXES), ".gif"], height=230, min_width=140)
-                style = picture_input(studio, "Style picture")
-            model = gr.Dropdown([_PICTURE, *ready_made], label="Style")
-            settings = Settings(("wct", "reinhard", "histogram"), extra=VideoOptions, skip=["feather"])
-            button = gr.Button("Stylize", variant="primary")
+                clip = gr.File(
+                    label="Your video", file_types=[*sorted(SUFFIXES), ".gif"], min_width=140, elem_id="clip"
+                )
+                with gr.Column(min_width=140, elem_classes="slot"):
+                    choice = StyleChoice(studio, "Style", 184)
+            button = gr.Button("Stylize", variant="primary", render=False)
+            settings = Settings(("wct", "reinhard", "histogram"), button, extra=VideoOptions, skip=["feather"])
         with result_column():
-            start = {clip: example("clip.mp4"), settings.method: "wct"}
+            start = {clip: example("clip.mp4")}
             shown = [
-                Example(title, "river.jpg", file, partial(dict, start | {style: example(file), model: _PICTURE}))
+                Example(title, "river.jpg", file, partial(dict, start | choice.showing(file)))
                 for title, file in (("Starry Night", "starry-night.jpg"), ("Great Wave", "great-wave.jpg"))
             ]
-            filled = examples(shown, [clip, style, model, settings.method])
+            filled = examples(shown, [clip, *choice.parts])
             still = gr.Image(label="Result", interactive=False, buttons=["fullscreen"], elem_classes="result")
             player = gr.Video(
-                label="Result", interactive=False, visible=False, loop=True, buttons=[], elem_classes="result"
+                label="Result",
+                interactive=False,
+                visible=False,
+                autoplay=True,
+                loop=True,
+                buttons=[],
+                elem_classes="result",
             )
             runner = Runner("Add a video and a style, or try an example.", "Frame")
 
@@ -77,14 +92,14 @@ def build(studio: Studio) -> None:
 
         found = probe(storage.uploaded(values[clip], "video"))
         _check_length(found.frames, studio.limits.video_frames)
-        own = values[model] == _PICTURE
-        styles = [studio.picture(values[style], "style picture") if own else studio.model(values[model])]
+        styles = [choice.style(values)]
+        own = not isinstance(styles[0], Model)
         params = {"size": min(DEFAULT_SIDE, max(found.size))} | settings.params(values, for_pictures=own)
         of_frames = {name: value for name, value in params.items() if name not in VideoOptions.model_fields}
-        cost = appraise(found.size, [*styles], of_frames, studio.limits)
+        cost = appraise(found.size, styles, of_frames, studio.limits)
         # Decoding and encoding hold the GPU too, and take most of the time.
         seconds = cost.gpu_seconds and cost.gpu_seconds + math.ceil(found.frames * 0.06)
-        return found.path, [*styles], params, seconds
+        return found.path, styles, params, seconds
 
     def film(values: Values, progress: Progress) -> Updates:
         path, styles, params, gpu_seconds = take(values)
@@ -109,4 +124,4 @@ def build(studio: Studio) -> None:
             player: gr.update(visible=False),
         }
 
-    runner.connect([button.click, filled.then], {clip, style, model, *settings.inputs}, [still, player], job, show)
+    runner.connect([button.click, filled.then], {clip, *choice.parts, *settings.inputs}, [still, player], job, show)
