@@ -17,16 +17,16 @@ def pan(count=12, size=(96, 64), step=2):
 def write_clip(path, frames, times=None, codec="libx264", pix_fmt="yuv420p", sound=None, tweak=None, options=None):
     """`times` are in milliseconds. The sound is silent but for a tone from 0.2 to 0.3 seconds after the first."""
     times = times or [40 * n for n in range(len(frames))]
+    frames = [av.VideoFrame.from_ndarray(one, "rgb24") if isinstance(one, np.ndarray) else one for one in frames]
     with av.open(str(path), "w", options=options) as container:
         container.metadata["location"] = "+48.8584+002.2945/"
         video = container.add_stream(codec, 25, {"crf": "8", "bf": "0"} if "26" in codec else {})
-        video.height, video.width = frames[0].shape[:2]
+        video.height, video.width = frames[0].height, frames[0].width
         video.pix_fmt, video.codec_context.time_base = pix_fmt, Fraction(1, 25 if path.suffix == ".avi" else 1000)
         if tweak:
             tweak(video)
         audio = sound and container.add_stream(sound, SAMPLE_RATE, layout="mono")
-        for pixels, time in zip(frames, times, strict=True):
-            frame = pixels if isinstance(pixels, av.VideoFrame) else av.VideoFrame.from_ndarray(pixels, "rgb24")
+        for frame, time in zip(frames, times, strict=True):
             frame.pts, frame.time_base = time, Fraction(1, 1000)
             container.mux(video.encode(frame))
         container.mux(video.encode())

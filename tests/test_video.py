@@ -5,6 +5,7 @@ import shutil
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 from clipmaking import difference, pan, read_clip, tone_starts, write_clip
@@ -112,14 +113,32 @@ def test_colours_come_back(tmp_path, colour, suffix):
     assert np.abs(read_clip(copy(source, tmp_path / f"out{suffix}"))[0][0].astype(int) - colour).max() <= 3
 
 
-def test_high_dynamic_range_is_mapped_to_ordinary_colours(tmp_path):
-    def tag(stream):
-        stream.codec_context.color_trc, stream.codec_context.color_primaries = 18, 9  # HLG, BT.2020
+def hlg(nits):
+    scene = nits / 1000 * (nits @ [0.2627, 0.678, 0.0593] / 1000)[..., None] ** (-0.2 / 1.2)
+    upper = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), upper)
 
-    flat = [np.full((32, 32, 3), (150, 90, 70), np.uint8)] * 2
-    source = write_clip(tmp_path / "in.mov", flat, pix_fmt="yuv420p10le", tweak=tag)
-    red, _, blue = read_clip(copy(source, tmp_path / "out.mp4"))[0][0].mean((0, 1))
-    assert red - blue > 86  # read as it stands, it is 80: the wide gamut's colour is richer than its numbers
+
+def pq(nits):
+    power = (nits / 10_000) ** (2610 / 16384)
+    return ((3424 / 4096 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
+
+
+@pytest.mark.parametrize(("curve", "code"), [(hlg, 18), (pq, 16)])
+def test_high_dynamic_range_comes_back_as_ordinary_colours(tmp_path, curve, code):
+    """A picture is placed in a BT.2100 signal as BT.2408 prescribes, and must come out as it went in."""
+
+    def tag(stream):
+        codec = stream.codec_context
+        codec.color_trc, codec.color_primaries, codec.colorspace, codec.color_range = code, 9, 9, 1
+
+    picture = cv2.GaussianBlur(pan(1)[0], (0, 0), 3) * 0.75 + 5
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    signal = (curve(203 * (picture / 255) ** 2.4 @ to_bt2020.T) * 65535).astype(np.uint16)
+    frame = av.VideoFrame.from_ndarray(signal, "rgb48le")
+    frame = frame.reformat(format="yuv420p10le", dst_colorspace=9, dst_color_range=1)
+    source = write_clip(tmp_path / "in.mov", [frame], pix_fmt="yuv420p10le", tweak=tag)
+    assert difference(read_clip(copy(source, tmp_path / "out.mp4"))[0][0], picture) < 3
 
 
 def test_the_place_is_not_copied(clip, tmp_path):

@@ -15,6 +15,7 @@ from av.video.reformatter import ColorTrc, Interpolation, VideoReformatter
 from PIL import Image
 
 from stylehub.errors import PictureError
+from stylehub.imaging import hdr
 from stylehub.imaging.files import check_size
 from stylehub.imaging.picture import Picture, Size
 
@@ -22,6 +23,7 @@ MAX_FRAME_PIXELS = 8192 * 4320
 # Named, because FFmpeg's playlist readers open whichever files and addresses the playlist names.
 _READERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,ogg,asf"
 _UNSPECIFIED = 2
+_HDR_CURVES: dict[int, hdr.Curve] = {ColorTrc.ARIB_STD_B67: "hlg", ColorTrc.SMPTE2084: "pq"}
 # Without the last two, FFmpeg's colour conversion darkens every frame by a level or two.
 SCALING = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -93,7 +95,7 @@ def frames(container: InputContainer, clip: Clip, on_sound: Callable[[av.Packet]
     """Every frame, in order. The sound's packets go to `on_sound` as they pass, so that none pile up."""
     stream = _video_stream(container, clip.path)
     stream.thread_type = "AUTO"
-    tick, start, to_picture = stream.time_base or 1 / clip.rate, start_of(container), _Converter(clip.size)
+    tick, start, reformatter = stream.time_base or 1 / clip.rate, start_of(container), VideoReformatter()
     time, end, reached = None, Fraction(0), Fraction(0)
     for packet in container.demux():
         if packet.pts is not None:
@@ -106,7 +108,7 @@ def frames(container: InputContainer, clip: Clip, on_sound: Callable[[av.Packet]
                 stamped = end if stamp is None else stamp * tick - start
                 time = stamped if time is None or stamped > time else end
                 end = time + (frame.duration * tick or 1 / clip.rate)
-                yield Frame(to_picture(frame), time, end - time)
+                yield Frame(_picture(frame, clip.size, reformatter), time, end - time)
     # A file that stops between two packets raises nothing by itself.
     if (reached := max(reached, end)) < 0.95 * clip.seconds - 0.5:
         raise PictureError(
@@ -132,40 +134,18 @@ def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:
     return swapped, -1 if down < 0 else 1, -1 if across < 0 else 1
 
 
-class _Converter:
-    """Frames as a player would show them: turned upright, with square pixels and ordinary colours."""
-
-    def __init__(self, size: Size) -> None:
-        self._size = size
-        self._reformatter = VideoReformatter()
-        self._tone_map: av.filter.Graph | None = None
-
-    def __call__(self, frame: av.VideoFrame) -> Picture:
-        swapped, down, across = _orientation(frame)
-        width, height = self._size[::-1] if swapped else self._size
-        has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
-        if frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
-            frame = self._tone_mapped(frame)
-        # Players read untagged video as BT.709 from 720 lines up; FFmpeg would read it as BT.601.
-        matrix = "itu709" if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= 720 else None
-        pixels = self._reformatter.reformat(
-            frame, width, height, "rgba" if has_alpha else "rgb24", src_colorspace=matrix, interpolation=SCALING
-        ).to_ndarray()
-        pixels = (pixels.swapaxes(0, 1) if swapped else pixels)[::down, ::across]
-        alpha = np.ascontiguousarray(pixels[..., 3]) if has_alpha and pixels[..., 3].min() < 255 else None
-        return Picture(np.ascontiguousarray(pixels[..., :3]), alpha)
-
-    def _tone_mapped(self, frame: av.VideoFrame) -> av.VideoFrame:
-        """Phones record in high dynamic range by default, which looks washed out when read as it stands."""
-        if self._tone_map is None:
-            graph = self._tone_map = av.filter.Graph()
-            graph.link_nodes(
-                graph.add_buffer(
-                    width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base
-                ),
-                graph.add("scale", "out_transfer=bt709:out_primaries=bt709:intent=perceptual"),
-                graph.add("format", "rgb24"),
-                graph.add("buffersink"),
-            ).configure()
-        self._tone_map.vpush(frame)
-        return self._tone_map.vpull()
+def _picture(frame: av.VideoFrame, size: Size, reformatter: VideoReformatter) -> Picture:
+    """The frame as a player would show it: turned upright, with square pixels and ordinary colours."""
+    swapped, down, across = _orientation(frame)
+    width, height = size[::-1] if swapped else size
+    curve = _HDR_CURVES.get(frame.color_trc)
+    has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+    layout = "rgb48le" if curve else "rgba" if has_alpha else "rgb24"
+    # Players read untagged video as BT.709 from 720 lines up; FFmpeg would read it as BT.601.
+    matrix = "itu709" if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= 720 else None
+    pixels = reformatter.reformat(frame, width, height, layout, matrix, interpolation=SCALING).to_ndarray()
+    if curve:
+        pixels = hdr.to_standard(pixels, curve)
+    pixels = (pixels.swapaxes(0, 1) if swapped else pixels)[::down, ::across]
+    alpha = np.ascontiguousarray(pixels[..., 3]) if layout == "rgba" and pixels[..., 3].min() < 255 else None
+    return Picture(np.ascontiguousarray(pixels[..., :3]), alpha)

@@ -1,7 +1,6 @@
 """Taking the flicker out of frames that were stylized one by one, whatever the method.
 
-What the style added to earlier frames is carried along the optical flow and averaged with what it adds now.
-Carrying that difference, not the result, leaves the scene's own detail and changes of light untouched.
+The last result is carried along the optical flow and averaged with the new one wherever the flow explains the scene.
 """
 
 from dataclasses import dataclass
@@ -20,9 +19,10 @@ _CUT = 0.3  # with less of the frame trusted than this, it is another scene
 
 @dataclass(frozen=True)
 class _Past:
+    content: Pixels
+    result: np.ndarray  # float32, since a running mean of bytes would stick short of its goal
     small: Pixels  # the content, at the size of the flow
-    added: np.ndarray  # result minus content, float32
-    age: Share  # how many frames are averaged in `added`, at the size of the flow
+    age: Share  # how many frames the result averages, at the size of the flow
 
 
 class Steadier:
@@ -39,36 +39,46 @@ class Steadier:
         size = size_of(content)
         width, height = fit(size, min(max(size), _FLOW_SIDE))
         small = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
-        added = cv2.subtract(painted, content, dtype=cv2.CV_32F)
-        age = np.zeros(small.shape[:2], np.float32)
+        result, weight = painted.astype(np.float32), np.zeros(small.shape[:2], np.float32)
         # Under a mask's black the content must come back, and there is no style to carry out of it.
-        styled = cv2.bitwise_not(cv2.inRange(added, (0, 0, 0), (0, 0, 0)))
+        styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
         if past := self._past:
             flow = self._flow.calc(luminance(small), luminance(past.small), None)
-            age = np.minimum(_warp(past.age, flow, border=cv2.BORDER_CONSTANT), self._oldest)
-            weight = age / (age + 1) * _trust(small, _warp(past.small, flow))
-            age = weight / (1 - weight)
-            weight = cv2.copyTo(resize(weight, size), styled)
-            added = cv2.blendLinear(_warp(past.added, flow, cv2.INTER_CUBIC), added, weight, 1 - weight)
-            painted = cv2.add(content, added, dtype=cv2.CV_8U)
-        self._past = _Past(small, added, (age + 1) * (resize(styled, size_of(small)) > 127))
-        return painted
+            age = np.minimum(_warp(past.age, flow, cv2.INTER_LINEAR), self._oldest)
+            weight = age / (age + 1) * _trust(small, past.small, flow)
+            # What shows of the scene itself is taken from this frame, so that warping cannot blur it.
+            showing = _showing(content, painted, styled)
+            carried = _warp(cv2.addWeighted(past.result, 1, past.content, -showing, 0, dtype=cv2.CV_32F), flow)
+            carried = cv2.addWeighted(carried, 1, content, showing, 0, dtype=cv2.CV_32F)
+            share = cv2.copyTo(resize(weight, size), styled)
+            result = cv2.blendLinear(carried, result, share, 1 - share)
+        self._past = _Past(content, result, small, (resize(styled, size_of(small)) > 127) / (1 - weight))
+        return cv2.add(result, 0.0, dtype=cv2.CV_8U)
 
 
-def _warp(
-    plane: np.ndarray, flow: np.ndarray, interpolation: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_REPLICATE
-) -> np.ndarray:
+def _warp(plane: np.ndarray, flow: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
     """The plane as it lies after the motion. The flow may be at another size."""
     size = size_of(plane)
     if size != size_of(flow):
         flow = cv2.resize(flow * np.divide(size, size_of(flow), dtype=np.float32), size)
-    return cv2.remap(plane, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=border)
+    return cv2.remap(plane, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _trust(now: Pixels, predicted: Pixels) -> Share:
+def _trust(now: Pixels, before: Pixels, flow: np.ndarray) -> Share:
     """1 where the flow explains the frame, 0 at what has just come into view and a little way round it."""
-    change = cv2.GaussianBlur(cv2.subtract(now, predicted, dtype=cv2.CV_32F), (5, 5), 1)
+    change = cv2.GaussianBlur(cv2.subtract(now, _warp(before, flow), dtype=cv2.CV_32F), (5, 5), 1)
     red, green, blue = cv2.split(np.abs(change))
     error = cv2.blur(cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((5, 5), np.uint8)), (5, 5))
     trust = ((_DIFFERS - error) / (_DIFFERS - _MATCHES)).clip(0, 1)
-    return trust if trust.mean() > _CUT else trust * 0
+    # Networks paint a picture's rim badly. Twice the flow keeps it from being dragged inwards, frame after frame.
+    inside = cv2.remap(np.ones_like(trust), 2 * flow, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
+    return trust * inside * (trust.mean() > _CUT)
+
+
+def _showing(content: Pixels, painted: Pixels, styled: Pixels) -> float:
+    """How much of the content's finest detail the style keeps: all for a change of colour, none for thick paint."""
+    rows = (luminance(picture[::8]).astype(np.float32) for picture in (content, painted))
+    before, after = (np.diff(levels)[styled[::8, 1:] > 0] for levels in rows)
+    shared, own, theirs = (float(np.vdot(a, b)) for a, b in ((before, after), (before, before), (after, after)))
+    # The slope of the regression, times the share of the variance that it explains.
+    return shared / (own + 1) * shared**2 / (own * theirs + 1)

@@ -1,0 +1,93 @@
+"""Steadying: less flicker, and neither blur nor ghosts in return."""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import pytest
+from clipmaking import difference, pan, read_clip, write_clip
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stylehub import Stylizer, stylize_video
+from stylehub.batch.video import FramePainter
+from stylehub.imaging.picture import Picture
+from stylehub.imaging.steady import Steadier
+
+SIZE = (160, 120)
+
+
+def restless(frame, seed):
+    """A style that is wholly unlike its content, with new strokes and a new brightness on every frame."""
+    random = np.random.default_rng(seed)
+    strokes = cv2.GaussianBlur(random.normal(0, 30, frame.shape), (0, 0), 1)
+    return (220 - 0.7 * frame + strokes + random.normal(0, 3)).clip(0, 255).astype(np.uint8)
+
+
+def steadied(frames, painted):
+    return list(map(Steadier(0.85), frames, painted))
+
+
+def flicker(frames, step):
+    return np.mean([difference(before[:, step:], after[:, :-step]) for before, after in pairwise(frames)])
+
+
+@pytest.mark.parametrize("step", [1, 3, 8])
+def test_flicker_on_a_pan_is_at_least_halved(step):
+    frames = pan(12, SIZE, step)
+    painted = [restless(frame, seed) for seed, frame in enumerate(frames)]
+    assert flicker(steadied(frames, painted), step) < 0.5 * flicker(painted, step)
+
+
+@pytest.mark.parametrize("style", ["udnie", "monet", "picture"])
+def test_real_models_flicker_half_as_much_in_the_file(tmp_path, painting, style):
+    source = write_clip(tmp_path / "in.mkv", pan(12, SIZE, 3), codec="ffv1", pix_fmt="bgr0")
+    style = painting if style == "picture" else style
+    alone = read_clip(stylize_video(source, style, tmp_path / "alone.mp4", steadiness=0))[0]
+    steady = read_clip(stylize_video(source, style, tmp_path / "steady.mp4"))[0]
+    assert flicker(steady, 3) < 0.5 * flicker(alone, 3)
+
+
+def test_equal_frames_give_equal_results(photo, painting):
+    paint = FramePainter(Stylizer(painting), 0.85)
+    first, *others = (paint(Picture(np.array(photo))).rgb for _ in range(3))
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_a_long_pan_by_parts_of_a_pixel_does_not_blur():
+    scene = pan(1, (256, 120))[0]
+    moves = (np.array([[1, 0, -0.6 * n], [0, 1, 0]]) for n in range(80))
+    frames = [cv2.warpAffine(scene, move, SIZE, flags=cv2.INTER_LANCZOS4) for move in moves]
+    painted = [255 - frame for frame in frames]
+    result = steadied(frames, painted)[-1]
+    assert difference(result[:, 1:], result[:, :-1]) > 0.93 * difference(painted[-1][:, 1:], painted[-1][:, :-1])
+    assert difference(result, painted[-1]) < 3
+
+
+def test_a_fast_object_leaves_no_ghost():
+    frames = pan(6, SIZE, 0)
+    for n, frame in enumerate(frames):
+        cv2.circle(frame, (15 + 25 * n, 60), 9, (0, 255, 0), -1)
+    painted = [255 - frame for frame in frames]
+    assert np.percentile(cv2.absdiff(steadied(frames, painted)[-1], painted[-1]), 99.9) < 25
+
+
+def test_nothing_is_carried_across_a_cut(painting):
+    frames = [*pan(4, SIZE), np.asarray(painting.resize(SIZE))]
+    painted = [restless(frame, seed) for seed, frame in enumerate(frames)]
+    assert np.array_equal(steadied(frames, painted)[-1], painted[-1])
+
+
+def test_a_fade_is_not_held_back():
+    frames = [cv2.convertScaleAbs(pan(1, SIZE)[0], alpha=0.7, beta=2 * n) for n in range(12)]
+    painted = [frame + np.uint8(20) for frame in frames]
+    assert difference(steadied(frames, painted)[-1], painted[-1]) < 0.5
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.integers(2, 200), st.integers(1, 200), st.integers(0, 6))
+def test_what_a_mask_left_alone_stays_exactly_the_content(width, height, step):
+    frames = pan(4, (width, height), step)
+    painted = [np.hstack([frame[:, : width // 2], restless(frame, 0)[:, width // 2 :]]) for frame in frames]
+    for result, frame in zip(steadied(frames, painted), frames, strict=True):
+        assert np.array_equal(result[:, : width // 2], frame[:, : width // 2])
