@@ -1,8 +1,14 @@
-"""Luminance and grey."""
+"""Luminance, chroma and grey."""
+
+from typing import Any
 
 import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from stylehub.imaging.picture import Pixels
+
+_TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
 
 def luminance(rgb: Pixels) -> Pixels:
@@ -23,3 +29,13 @@ def with_luminance(colours: Pixels, light: Pixels) -> Pixels:
     channels = cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb)
     channels[..., 0] = luminance(light)
     return cv2.cvtColor(channels, cv2.COLOR_YCrCb2RGB)
+
+
+def to_ycc(rgb: Pixels) -> NDArray[Any]:
+    """Luminance and two colour differences, as float32 levels. Grey has differences of 0."""
+    return cv2.transform(rgb.astype(np.float32), _TO_YCC)
+
+
+def from_ycc(ycc: NDArray[Any]) -> Pixels:
+    levels = cv2.transform(ycc, np.linalg.inv(_TO_YCC))
+    return cv2.convertScaleAbs(cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)[1])
