@@ -14,7 +14,9 @@ def pan(count=12, size=(96, 64), step=2):
     return [scene[40 : 40 + size[1], step * n : step * n + size[0]].copy() for n in range(count)]
 
 
-def write_clip(path, frames, times=None, codec="libx264", pix_fmt="yuv420p", sound=None, tweak=None, options=None):
+def write_clip(
+    path, frames, times=None, codec="libx264", pix_fmt="yuv420p", sound=None, tweak=None, options=None, layout="mono"
+):
     """`times` are in milliseconds. The sound is silent but for a tone from 0.2 to 0.3 seconds after the first."""
     times = times or [40 * n for n in range(len(frames))]
     frames = [av.VideoFrame.from_ndarray(one, "rgb24") if isinstance(one, np.ndarray) else one for one in frames]
@@ -25,7 +27,7 @@ def write_clip(path, frames, times=None, codec="libx264", pix_fmt="yuv420p", sou
         video.pix_fmt, video.codec_context.time_base = pix_fmt, Fraction(1, 25 if path.suffix == ".avi" else 1000)
         if tweak:
             tweak(video)
-        audio = sound and container.add_stream(sound, SAMPLE_RATE, layout="mono")
+        audio = sound and container.add_stream(sound, SAMPLE_RATE, layout=layout)
         for frame, time in zip(frames, times, strict=True):
             frame.pts, frame.time_base = time, Fraction(1, 1000)
             container.mux(video.encode(frame))

@@ -68,6 +68,15 @@ def test_sound_stays_in_step(tmp_path, name, codec, sound, start, suffix):
     assert clips.probe(output).seconds == pytest.approx(0.48, abs=0.07)
 
 
+def test_two_recordings_joined_with_different_sound(tmp_path):
+    first = write_clip(tmp_path / "1.ts", pan(), [1000 + 40 * n for n in range(12)], sound="mp2")
+    second = write_clip(tmp_path / "2.ts", pan(), [1480 + 40 * n for n in range(12)], sound="mp2", layout="stereo")
+    (tmp_path / "in.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    output = run(tmp_path / "in.ts", tmp_path / "out.mp4")
+    assert len(read_clip(output)[0]) == 24
+    assert tone_starts(output) == pytest.approx(0.2, abs=0.01)
+
+
 def test_sound_that_browsers_play_is_copied_bit_for_bit(clip, tmp_path):
     def packets(path):
         with av.open(str(path)) as container:
@@ -192,10 +201,18 @@ def test_progress_counts_frames_and_a_cancel_leaves_the_old_file(clip, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("in.mp4", {}), ("in.mp4", {"movflags": "faststart"}), ("in.mkv", {})], ids=str
+    ("name", "settings"),
+    [
+        ("in.mp4", {}),
+        ("in.mp4", {"options": {"movflags": "faststart"}}),
+        ("in.mkv", {}),
+        ("in.avi", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+        ("in.gif", {"codec": "gif", "pix_fmt": "rgb8"}),
+    ],
 )
-def test_a_file_cut_short_is_refused_and_nothing_is_written(tmp_path, name, options):
-    source = write_clip(tmp_path / name, pan(70), options=options)
+def test_a_file_cut_short_is_refused_and_nothing_is_written(tmp_path, name, settings):
+    source = write_clip(tmp_path / name, pan(70), **settings)
+    assert clips.probe(source).frames == 70
     source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3])
     with pytest.raises(PictureError, match="cut short"):
         run(source, tmp_path / "out.mp4")

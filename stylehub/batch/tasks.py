@@ -64,4 +64,4 @@ def _write(picture: Picture, source: Path, target: Path) -> Outcome:
 def _animate(stylizer: Stylizer, source: Path, target: Path) -> None:
     from stylehub.imaging.clips import probe
 
-    video.paint_clip(stylizer, probe(source), target, video.VideoOptions())
+    video.paint_clip(stylizer, probe(source), target, video.VideoOptions.parse({}))

@@ -5,6 +5,8 @@ import PyTorch, Gradio and PyAV only inside `run`, so that `--help` stays instan
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -46,6 +48,8 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python's last sweep over PyTorch's objects, just before the system frees them anyway, is a fifth of a short run.
+    atexit.register(gc.freeze)
     # As an exception, a request to stop still removes the half-written file on its way out.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

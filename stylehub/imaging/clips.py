@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,8 +12,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideData
-from av.video.reformatter import ColorTrc, Interpolation, VideoReformatter
-from PIL import Image
+from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
+from PIL import Image, ImageSequence
 
 from stylehub.errors import PictureError
 from stylehub.imaging import hdr
@@ -58,12 +59,25 @@ def probe(source: str | os.PathLike[str]) -> Clip:
         check_size(size, f"video {path.name!r}", MAX_FRAME_PIXELS)
         rate = stream.average_rate or stream.guessed_rate or Fraction(25)
         seconds = (container.duration or 0) / av.time_base
-        loops = 0
-        if container.format.name == "gif":
-            with Image.open(path) as image:
-                loops = image.info.get("loop")
+        if container.format.name == "avi":  # whose length FFmpeg shortens to fit a file that was cut
+            seconds = max(seconds, float(stream.frames / rate))
+        loops = _gif_loops(path) if container.format.name == "gif" else 0
         swapped, _, _ = _orientation(first)
         return Clip(path, size[::-1] if swapped else size, stream.frames or round(seconds * rate), seconds, rate, loops)
+
+
+def _gif_loops(path: Path) -> int | None:
+    """Also refuses a GIF that stops in the middle of a frame, which FFmpeg would read without a word."""
+    try:
+        with path.open("rb") as file, Image.open(file, formats=["GIF"]) as image:
+            loops = image.info.get("loop")
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b";":  # the closing byte, which some whole files lack too
+                for frame in ImageSequence.Iterator(image):
+                    frame.load()
+    except (OSError, ValueError, IndexError, struct.error, Image.DecompressionBombError):
+        raise PictureError(f"The GIF {path.name!r} is damaged or cut short. Save or copy it again.") from None
+    return loops
 
 
 @contextlib.contextmanager
@@ -142,7 +156,7 @@ def _picture(frame: av.VideoFrame, size: Size, reformatter: VideoReformatter) ->
     has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     layout = "rgb48le" if curve else "rgba" if has_alpha else "rgb24"
     # Players read untagged video as BT.709 from 720 lines up; FFmpeg would read it as BT.601.
-    matrix = "itu709" if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= 720 else None
+    matrix = Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= 720 else None
     pixels = reformatter.reformat(frame, width, height, layout, matrix, interpolation=SCALING).to_ndarray()
     if curve:
         pixels = hdr.to_standard(pixels, curve)

@@ -165,7 +165,7 @@ class _VideoTrack(_Track):
             rgb = masks.blend(np.full_like(rgb, 255), rgb, picture.alpha)
         rgb = cv2.copyMakeBorder(rgb, 0, self._extra[1], 0, self._extra[0], cv2.BORDER_REPLICATE)
         return self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(rgb, "rgb24"),
+            av.VideoFrame.from_numpy_buffer(np.asarray(rgb, np.uint8), "rgb24"),
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
@@ -211,6 +211,7 @@ class _SoundTrack:
 
     def __init__(self, container: OutputContainer, kind: Format, source: av.AudioStream, start: Fraction) -> None:
         self._source, self._start = source, start
+        self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         self._copied = source.codec_context.codec.canonical_name in kind.sound_copied
         if self._copied:
             self._stream = container.add_stream_from_template(source)
@@ -227,11 +228,18 @@ class _SoundTrack:
             shift = round(self._start / packet.time_base)
             packet.pts, packet.dts = (packet.dts if packet.pts is None else packet.pts) - shift, packet.dts - shift
         if not self._copied:
-            return [encoded for sound in self._source.decode(packet) for encoded in self._stream.encode(sound)]
+            return [encoded for sound in self._source.decode(packet) for encoded in self._encode(sound)]
         if not packet.size:
             return []
         packet.stream = self._stream
         return [packet]
+
+    def _encode(self, sound: av.AudioFrame) -> list[av.Packet]:
+        """Broadcasts change from stereo to surround in mid-stream, and a resampler takes one kind only."""
+        kind = sound.format.name, sound.layout.name, sound.sample_rate
+        if kind not in self._resamplers:
+            self._resamplers = {kind: av.AudioResampler(self._stream.format, self._stream.layout, self._stream.rate)}
+        return [packet for part in self._resamplers[kind].resample(sound) for packet in self._stream.encode(part)]
 
     def flush(self) -> list[av.Packet]:
         return [] if self._copied else self._stream.encode()

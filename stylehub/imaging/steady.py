@@ -39,11 +39,12 @@ class Steadier:
         size = size_of(content)
         width, height = fit(size, min(max(size), _FLOW_SIDE))
         small = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
-        result, weight = painted.astype(np.float32), np.zeros(small.shape[:2], np.float32)
+        result: np.ndarray = painted.astype(np.float32)
+        weight = np.zeros(small.shape[:2], np.float32)
         # Under a mask's black the content must come back, and there is no style to carry out of it.
         styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
         if past := self._past:
-            flow = self._flow.calc(luminance(small), luminance(past.small), None)
+            flow = self._flow.calc(luminance(small), luminance(past.small), None)  # type: ignore[call-overload]
             age = np.minimum(_warp(past.age, flow, cv2.INTER_LINEAR), self._oldest)
             weight = age / (age + 1) * _trust(small, past.small, flow)
             # What shows of the scene itself is taken from this frame, so that warping cannot blur it.
