@@ -19,7 +19,8 @@ class Peer:
 def _match_colours(method: str, content: Image.Image, style: Image.Image, work_size: int | None) -> Image.Image:
     from color_matcher import ColorMatcher
 
-    matched = ColorMatcher(method=method).transfer(np.array(content), np.array(style), method)
+    with np.errstate(all="ignore"):  # its Reinhard takes the logarithm of black
+        matched = ColorMatcher(method=method).transfer(np.array(content), np.array(style), method)
     return Image.fromarray(np.nan_to_num(matched).clip(0, 255).astype(np.uint8))
 
 
