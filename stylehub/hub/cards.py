@@ -54,9 +54,9 @@ class Card(BaseModel):
     def read(cls, path: Path) -> "Card":
         front, text = _split(path)
         record = front.get("stylehub")
-        if not isinstance(record, dict) or "format" not in record:
+        if not isinstance(record, dict):
             raise NotACard(f"{path} is not a stylehub model card: its front matter has no stylehub record.")
-        if isinstance(record["format"], int) and record["format"] > FORMAT:
+        if isinstance(record.setdefault("format", None), int) and record["format"] > FORMAT:
             raise ModelError(f"{path} is in model format {record['format']}. Upgrade stylehub to open it.")
         try:
             return cls.model_validate({**record, "license": front.get("license", "unknown"), "text": text})

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from stylehub.errors import ModelError
 from stylehub.hub import checksums
 from stylehub.hub.cards import FORMAT, Card
-from stylehub.hub.folders import MAX_BYTES, WEIGHTS, Model, save_model
+from stylehub.hub.folders import CARD, MAX_BYTES, WEIGHTS, Model, save_model
 
 if TYPE_CHECKING:
     from stylehub.nets.foreign.layout import Tensors
@@ -75,10 +75,14 @@ def _one_network(path: Path, key: str | None) -> "Tensors":
     _check(path)
     found = checkpoints.read(path)
     if key is None:
-        known = [name for name, tensors in found.items() if foreign.is_known(tensors)] or [next(iter(found))]
+        known = [name for name, tensors in found.items() if foreign.is_known(tensors)]
+        if not known and path.name == WEIGHTS:
+            raise ModelError(
+                f"its layout is not known, and no model card ({CARD}) is beside it. Copy the whole folder."
+            )
         if len(known) > 1:
             raise ModelError(f"it holds several networks ({', '.join(known)}). Choose with `stylehub import --key`.")
-        key = known[0]
+        key = (known or list(found))[0]
     if key not in found:
         raise ModelError(f"it has no network under the key {key!r}. Its keys are {list(found)[:20]}.")
     return found[key]
