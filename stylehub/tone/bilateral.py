@@ -20,13 +20,12 @@ class Bilateral:
     """Smooths any plane without crossing the edges of `guide`."""
 
     def __init__(self, guide: Plane, sigma_space: float, sigma_range: float) -> None:
-        height, width = guide.shape
         low, high = cv2.minMaxLoc(guide)[:2]
         cell, step = max(sigma_space, max(guide.shape) / _MOST_CELLS), max(sigma_range / 2, (high - low) / _MOST_CELLS)
         self._sigmas = sigma_range / step, sigma_space / cell, sigma_space / cell
         z = (guide - np.float32(low)) / np.float32(step)
         y, x = (np.arange(length, dtype=np.float32) / np.float32(cell) for length in guide.shape)
-        self._shape = layers, rows, columns = int((high - low) / step) + 2, int(y[-1]) + 2, int(x[-1]) + 2
+        self._shape = int((high - low) / step) + 2, int(y[-1]) + 2, int(x[-1]) + 2
 
         # The grid is filled from a sample of the pixels, each going to its nearest cell.
         stride = math.ceil(math.sqrt(guide.size / _SAMPLES))
@@ -38,7 +37,7 @@ class Bilateral:
         # It is read back with its layers stacked into one picture, so that `remap` does the interpolation.
         layer = np.floor(z)
         self._rise = np.subtract(z, layer, out=z)
-        self._map_x, self._map_y = np.tile(x, (height, 1)), layer * rows + y[:, None]
+        self._map_x, self._map_y = np.tile(x, (len(y), 1)), layer * self._shape[1] + y[:, None]
 
     def __call__(self, plane: Plane) -> Plane:
         sums = self._gathered(plane[self._sample].ravel())

@@ -29,14 +29,17 @@ class Look:
 
     @classmethod
     def of(cls, model: Picture, scale: float) -> Self:
-        layers = _layers(model, scale)
+        layers = Layers(_log_luminance(model), model.opacity, scale)
         planes = layers.base, layers.textureness(layers.light) * _TEXTURE_BINS, layers.light
         base, texture, light = map(layers.histogram, planes)
         return cls(base, texture, light, _toning(model))
 
 
 def transfer(photo: Picture, look: Look, texture: float, toned: bool) -> Pixels:
-    light = _relit(_layers(photo), look, texture)
+    light = _log_luminance(photo)
+    clean = _without_grain(light)
+    # The grain goes round the transfer, and comes back no stronger than it was.
+    light += _relit(Layers(clean, photo.opacity), look, texture) - clean
     result = np.empty(photo.rgb.shape, np.uint8)
     for strip in strips(light, 2**15):
         luminance = from_log(light[strip]).clip(0, 255)
@@ -52,8 +55,15 @@ def transfer(photo: Picture, look: Look, texture: float, toned: bool) -> Pixels:
     return result
 
 
-def _layers(picture: Picture, scale: float = 1.0) -> Layers:
-    return Layers(to_log(colour.luminance(picture.rgb).astype(np.float32)), picture.opacity, scale)
+def _log_luminance(picture: Picture) -> Plane:
+    return to_log(colour.luminance(picture.rgb).astype(np.float32))
+
+
+def _without_grain(light: Plane) -> Plane:
+    """Smooths differences the size of those in the picture's calmest parts."""
+    roughness = cv2.blur(cv2.absdiff(light, cv2.blur(light, (3, 3))), (9, 9))
+    noise = float(np.quantile(roughness[::9, ::9], 0.25))
+    return cv2.bilateralFilter(light, 5, min(1.5 + 4 * noise, 8), 2)
 
 
 def _relit(photo: Layers, look: Look, texture: float) -> Plane:
@@ -67,7 +77,7 @@ def _relit(photo: Layers, look: Look, texture: float) -> Plane:
         signal = (np.abs(slope) * (0.5 / _NOISE) - 0.5).clip(0, 1)
         return slope * (contrast / 2), slope * (max(contrast, 1.25) + 3 * contrast * signal)
 
-    return with_gradient_between(light, photo.gradient, limits, photo.sigma / 4)
+    return with_gradient_between(light, photo.gradient, limits, photo.sigma / 2)
 
 
 def _detail_gain(photo: Layers, base: Plane, look: Look, texture: float) -> Plane:
