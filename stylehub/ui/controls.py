@@ -13,7 +13,12 @@ from stylehub.ui.orders import open_specs
 
 Values = Mapping[Component, Any]
 _AUTOMATIC = "automatic"
-_LABELS = {"preserve_color": "Keep the photo's colours", "size": "Result size", "style_scale": "Stroke size"}
+_LABELS = {
+    "preserve_color": "Keep the photo's colours",
+    "size": "Result size",
+    "style_scale": "Stroke size",
+    "tv_weight": "TV weight",
+}
 
 
 class Fields:
@@ -21,6 +26,7 @@ class Fields:
 
     def __init__(self, options: type[Options], only: Collection[str] | None = None, skip: Collection[str] = ()) -> None:
         specs = [spec for spec in open_specs(options) if spec.name not in skip and (only is None or spec.name in only)]
+        specs.sort(key=lambda spec: spec.name != "preset")
         self._controls = {spec: _control(spec) for spec in specs}
         self.inputs = set(self._controls.values())
 

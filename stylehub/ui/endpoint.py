@@ -73,7 +73,7 @@ def _styles(studio: Studio, style: Any, model: Any, params: dict[str, Any]) -> l
     models = [studio.model(name) for name in _several(model, "models")]
     if pictures and len(models) == 1 and methods.get(models[0].method).takes == "picture":
         params.setdefault("method", models[0].method)
-        params["model"] = models.pop().reference
+        params["model"] = models.pop().fetch().folder
     if bool(pictures) == bool(models):
         raise ParameterError("Give either a picture as `style` or a name as `model`.")
     return [*pictures, *models]

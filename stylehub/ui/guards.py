@@ -1,7 +1,13 @@
-"""Two ways in that Gradio leaves unbounded: the body of a request, and files given by address."""
+"""Where Gradio's server is not fit for strangers as it comes: large requests, cancels and files given by address."""
+
+import asyncio
 
 import gradio as gr
+from gradio.data_classes import CancelBody
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 16_000_000  # a camera frame or a drawing; pictures come as uploads
@@ -29,6 +35,33 @@ class BodyLimit:
             return message
 
         await self._app(scope, counted, send)
+
+
+class CancelOne:
+    """Make a cancel stop only the job that it names.
+
+    Gradio stops every job that the same client has sent to the endpoint, and the others then never get an answer.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] != "POST" or not scope["path"].endswith("/gradio_api/cancel"):
+            return await self._app(scope, receive, send)
+        try:
+            body = CancelBody.model_validate_json(await Request(scope, receive).body())
+        except (ValidationError, HTTPException):
+            return await PlainTextResponse("The request names no job.", 422)(scope, receive, send)
+        for task in asyncio.all_tasks():
+            if task.get_name().startswith(f"{body.session_hash}_") and task.get_name().endswith(f">{body.event_id}"):
+                task.cancel()
+                await asyncio.wait([task])
+
+        async def for_no_endpoint() -> Message:
+            return {"type": "http.request", "body": body.model_copy(update={"fn_index": -1}).model_dump_json().encode()}
+
+        await self._app(scope, for_no_endpoint, send)
 
 
 def refuse_addresses() -> None:

@@ -9,7 +9,6 @@ from stylehub import hub, methods
 from stylehub.api import Progress, Stylizer
 from stylehub.errors import ParameterError
 from stylehub.hub import Model
-from stylehub.hub.download import download
 from stylehub.imaging.files import check_size
 from stylehub.imaging.picture import Picture, Size
 from stylehub.params import Options, Spec
@@ -84,5 +83,4 @@ def fetched(styles: list[Style], params: dict[str, Any]) -> tuple[list[Style], d
 def fetch_vgg(variant: Any = "vgg16") -> None:
     from stylehub.nets import vgg
 
-    repo, revision = vgg.SOURCES[variant]
-    download(repo, "model.safetensors", revision)
+    vgg.fetch(variant)

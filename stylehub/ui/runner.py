@@ -1,5 +1,6 @@
 """The button, the line of status and the picture that go with every job."""
 
+import logging
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from html import escape
 from typing import Any
@@ -88,6 +89,9 @@ class Runner:
             return idle | run.task.result()
         except (StyleHubError, gr.Error) as error:  # ZeroGPU raises the second, for a spent quota
             return idle | {self.status: status(getattr(error, "message", str(error)), error=True)}
+        except Exception:  # the page must not be left saying that it is at work
+            logging.getLogger(__name__).exception("A job failed.")
+            return idle | {self.status: status("The job failed on the server, whose log says why.", error=True)}
 
 
 class Result:

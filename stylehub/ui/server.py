@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import threading
 import time
 from collections.abc import Sequence
 
@@ -42,7 +41,7 @@ def serve(
                 max_file_size=round(studio.limits.upload_mb * 1e6),
                 max_threads=QUICK_PLACES + CAMERAS,
                 state_session_capacity=500,
-                app_kwargs={"middleware": [Middleware(guards.BodyLimit)]},
+                app_kwargs={"middleware": [Middleware(guards.BodyLimit), Middleware(guards.CancelOne)]},
                 run_history=False,
                 enable_monitoring=False,
                 ssr_mode=False,
@@ -51,9 +50,10 @@ def serve(
             )
         except OSError as error:
             raise ResourceError(f"The app cannot listen there. Choose another host or port. {error}") from None
-        threading.Thread(target=_keep_tidy, args=(app, studio.limits), daemon=True).start()
-        _warm_up()
-        app.block_thread()
+        with contextlib.suppress(KeyboardInterrupt):
+            _warm_up()
+            _keep_tidy(app, studio.limits)
+        app.close(verbose=False)
 
 
 def _offered(references: Sequence[str] | None) -> list[hub.Model]:

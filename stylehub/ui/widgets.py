@@ -44,7 +44,7 @@ def inputs_column() -> gr.Column:
 
 
 def result_column() -> gr.Column:
-    return gr.Column(scale=3, min_width=320)
+    return gr.Column(scale=3, min_width=320, elem_classes="result-column")
 
 
 def scripted(script: str, markup: str, value: Any = None, **options: Any) -> gr.HTML:
@@ -130,7 +130,7 @@ def tiles(items: Sequence[Tile], value: str | None = None, *, heading: str) -> g
 
     buttons = "".join(
         f'<button type="button" class="tile" data-key="{escape(item.key)}"><span class="thumb">'
-        f"{image(item.picture, 'main')}{image(item.inset, 'inset')}</span><span>{escape(item.title)}</span></button>"
+        f"{image(item.picture, 'whole')}{image(item.inset, 'inset')}</span><span>{escape(item.title)}</span></button>"
         for item in items
     )
     markup = f'<h2 class="caption">{escape(heading)}</h2><div class="tiles">{buttons}</div>'

@@ -1,0 +1,117 @@
+"""Many clients on loopback mix fast jobs, slow jobs, cancels and bad files against a fresh `python app.py`.
+
+    python benchmarks/load.py                # sixteen clients, five minutes
+    python benchmarks/load.py --seconds 30
+
+Each client has a photo of its own, and each result is compared with what the library gives for that photo. The exit
+status is 1 if any picture was wrong, any error was unclear, or the server's memory or disk passed its bound.
+"""
+
+import argparse
+import os
+import random
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from PIL import Image
+
+from stylehub import stylize
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "ui"))
+from app_process import EXAMPLES, App, running
+
+STYLE = EXAMPLES / "starry-night.jpg"
+JOBS: dict[str, dict[str, Any]] = {
+    "reinhard": {"method": "reinhard"},
+    "wct": {"method": "wct"},
+    "johnson": {"model": "udnie"},
+    "cyclegan": {"model": "monet"},
+    "slow": {"method": "gatys", "params": {"steps": 20, "work_size": 128}},
+    "cancel": {"method": "gatys", "params": {"steps": 5000, "work_size": 256}},
+    "bad file": {"method": "wct"},
+}
+SHARES = (20, 20, 20, 20, 5, 5, 10)
+DISK_MB, MEMORY_MB = 200, 3000
+DISK_SLACK = 2  # files may be in use for their first seconds, so those are not yet swept
+
+
+class Visitor:
+    def __init__(self, number: int, folder: Path) -> None:
+        self.random = random.Random(number)
+        self.photo, self.broken = folder / f"{number}.jpg", folder / f"{number}-broken.jpg"
+        source = Image.open(EXAMPLES / ("castle.jpg", "river.jpg", "red-panda.jpg", "mountains.jpg")[number % 4])
+        source.rotate(90 * (number // 4)).resize((640, 480)).save(self.photo)
+        self.broken.write_bytes(self.photo.read_bytes()[:5000])
+        self.expected = {name: self._locally(**JOBS[name]) for name in JOBS if name not in ("cancel", "bad file")}
+
+    def _locally(self, method: Any = None, model: Any = None, params: Any = None) -> np.ndarray:
+        return np.asarray(stylize(self.photo, model or STYLE, method=method, **params or {}))
+
+    def visit(self, app: App, deadline: float) -> list[tuple[str, str, float]]:
+        client, log = app.client(), []
+        while time.monotonic() < deadline:
+            (name,) = self.random.choices(list(JOBS), SHARES)
+            start = time.monotonic()
+            log.append((name, self._ask(client, name), time.monotonic() - start))
+        client.close()
+        return log
+
+    def _ask(self, client: Client, name: str) -> str:
+        style = None if "model" in JOBS[name] else handle_file(STYLE)
+        content = handle_file(self.broken if name == "bad file" else self.photo)
+        job = client.submit(content=content, style=style, **JOBS[name], api_name="/stylize")
+        if name == "cancel":
+            time.sleep(self.random.uniform(1, 3))
+            while not job.done():  # a cancel that is sent before the job has reached the server does nothing
+                job.cancel()
+                time.sleep(0.2)
+            return "cancelled"
+        try:
+            result = np.asarray(Image.open(job.result(300)))
+        except AppError as error:
+            if name == "bad file" and self.broken.name in str(error):
+                return "refused"
+            return "busy" if "busy" in str(error) else f"FAILED: {error}"
+        return "right" if np.array_equal(result, self.expected.get(name)) else "FAILED: wrong picture"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--seconds", type=float, default=300)
+    args = parser.parse_args()
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.clients) as pool:
+        visitors = [Visitor(number, Path(scratch)) for number in range(args.clients)]
+        with running(Path(scratch), STYLEHUB_DISK_MB=str(DISK_MB)) as app:
+            server, memory, disk = psutil.Process(app.process.pid), [], []
+            visits = [pool.submit(one.visit, app, time.monotonic() + args.seconds) for one in visitors]
+            while wait(visits, 1).not_done:
+                memory.append(server.memory_info().rss / 1e6)
+                disk.append(app.disk_bytes() / 1e6)
+            tracebacks = app.log().count("Traceback")
+    outcomes, times = defaultdict(Counter), defaultdict(list)
+    for name, outcome, seconds in (entry for visit in visits for entry in visit.result()):
+        outcomes[name][outcome] += 1
+        times[name].append(seconds)
+    print("| Job | Outcomes | Median, s | 95th percentile, s |\n|---|---|---|---|")
+    for name in filter(times.__contains__, JOBS):
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes[name].items())
+        print(f"| {name} | {counts} | {np.median(times[name]):.2f} | {np.percentile(times[name], 95):.2f} |")
+    print("\nPeak memory in each third of the run, MB:", *(round(max(part)) for part in np.array_split(memory, 3)))
+    print(f"Peak disk, MB: {max(disk):.0f}, with the limit set to {DISK_MB}. Tracebacks in the log: {tracebacks}.")
+    failed = any(outcome.startswith("FAILED") for counts in outcomes.values() for outcome in counts)
+    return int(failed or tracebacks > 0 or max(memory) > MEMORY_MB or max(disk) > DISK_SLACK * DISK_MB)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""The app's parts that need no server."""
+
+import asyncio
+import os
+import threading
+import time
+
+import gradio as gr
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from stylehub import methods
+from stylehub.errors import ResourceError
+from stylehub.imaging.files import read
+from stylehub.params import Common
+from stylehub.ui import storage
+from stylehub.ui.controls import Fields
+from stylehub.ui.lanes import Lane
+
+DECLARATIONS = [Common, *(method.options for method in methods.available().values())]
+
+
+@pytest.mark.parametrize("options", DECLARATIONS)
+def test_untouched_controls_mean_the_defaults(options):
+    with gr.Blocks():
+        fields = Fields(options)
+    assert options.parse(fields.params({control: control.value for control in fields.inputs})) == options()
+
+
+def test_controls_give_values_of_the_declared_types():
+    options = methods.get("gatys").options
+    with gr.Blocks():
+        fields = Fields(options)
+    typed = {"Steps": " 12 ", "Chained": "yes", "Activation shift": "no", "Style layers": ["relu1_1", "relu2_1"]}
+    parsed = options.parse(fields.params({one: typed.get(one.label, one.value) for one in fields.inputs}))
+    assert parsed == options(steps=12, chained=True, activation_shift=False, style_layers=("relu1_1", "relu2_1"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(arrays(np.uint8, st.tuples(st.integers(5, 9), st.integers(1, 9), st.sampled_from([3, 4]))))
+def test_encoding_is_lossless(pixels):
+    decoded = read(storage.from_data_url(storage.to_data_url(read(pixels)), "picture"))
+    assert np.array_equal(decoded.to_pil(), pixels)
+
+
+def test_a_full_folder_loses_its_oldest_files_but_none_in_use(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    for age in (0, 1, 100, 200):
+        (tmp_path / str(age)).write_bytes(bytes(1000))
+        os.utime(tmp_path / str(age), (0, time.time() - age))
+    assert storage.sweep(3000, 3600) == {str(tmp_path / "200")}
+    assert storage.sweep(0, 3600) == {str(tmp_path / "100")}
+
+
+def test_a_full_lane_refuses_at_once_and_a_cancel_frees_a_place():
+    async def scenario():
+        lane, release = Lane(workers=1, places=2, seconds=60), threading.Event()
+        running, waiting = (asyncio.create_task(lane.run(lambda _: release.wait(30))) for _ in range(2))
+        await asyncio.sleep(0)
+        with pytest.raises(ResourceError, match="busy"):
+            await lane.run(lambda _: None)
+        waiting.cancel()
+        await asyncio.wait([waiting])
+        later = asyncio.create_task(lane.run(lambda _: "done"))
+        await asyncio.sleep(0)
+        release.set()
+        return await running, await later
+
+    assert asyncio.run(scenario()) == (True, "done")

@@ -1,0 +1,28 @@
+"""The app under the real `spaces` package, on a machine with no GPU.
+
+The worker's attaching to a GPU is left out, and seed 13 fails as a full GPU does.
+"""
+
+from dataclasses import replace
+
+import spaces.zero.torch
+import torch
+
+from stylehub import methods
+from stylehub.ui import serve
+
+WCT = methods.get("wct")
+
+
+def prepare(setup):
+    def paint(job):
+        if job.seed == 13:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 GiB")
+        return WCT.prepare(setup)(job)
+
+    return paint
+
+
+methods.available()["wct"] = replace(WCT, prepare=prepare)
+spaces.zero.torch.init = spaces.zero.torch.move = lambda *args, **kwargs: None
+serve()
