@@ -11,7 +11,7 @@ from torch import Tensor
 from stylehub.errors import ParameterError
 from stylehub.optimize.options import Optimizer
 
-T = dict(b1=0.8, b2=0.95, levels=3, gain=0.5, end=0.2, chroma=1.0)
+T = dict(b1=0.65, b2=0.95, levels=3, gain=0.5, end=0.2, chroma=1.0)
 
 
 class Adam:

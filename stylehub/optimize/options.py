@@ -42,6 +42,10 @@ class Plan:
     geometric_weights: bool = False
     style_scale: float = 1.0
 
+    @property
+    def layers(self) -> set[str]:
+        return {*self.content_layers, *self.style_layers}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Plan):
@@ -53,6 +57,29 @@ class Recipe(Plan):
     activation_shift: bool = False
     chained: bool = False
     shrink_masks: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchPlan(Plan):
+    """A plan whose style loss compares patches."""
+
+    style_layers: tuple[str, ...] = ("relu3_1", "relu4_1")
+    patch_stride: int = 2
+    zooms: int = 0
+    rotations: int = 0
+    texture_weight: float = 1.2
+
+    @property
+    def texture(self) -> Recipe:
+        """Statistics of the layers below the patches. Without them, colours drift and the picture turns grainy."""
+        layers = "relu1_1", "relu2_1"
+        return Recipe(
+            steps=self.steps, content_weight=0, tv_weight=0, style_layers=layers, style_scale=self.style_scale
+        )
+
+    @property
+    def layers(self) -> set[str]:
+        return super().layers | set(self.texture.style_layers)
 
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan)

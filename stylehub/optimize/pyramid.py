@@ -17,15 +17,16 @@ from stylehub.methods.base import Job
 from stylehub.nets import vgg
 from stylehub.optimize.descent import descend
 from stylehub.optimize.options import Plan
-from stylehub.optimize.scene import Features, Loss, Region, Scene, encodable, encode, layer_weights
+from stylehub.optimize.scene import MIN_POWER, Features, Loss, Region, Scene, encodable, encode, layer_weights
 
 SMALLEST_SCALE = 96
+CONTRAST = 0.226  # of an average photograph: the unit in which VGG takes pixels, and smoothness is measured
 T = dict(ratio=1.3, decay=0.8, noise=0.02, amp=1.0, cw=1.0)
 
 
 def load_network(plan: Plan, device: str | None) -> vgg.VGG:
     known = vgg.layer_names(plan.network)
-    for name in (*plan.content_layers, *plan.style_layers):
+    for name in sorted(plan.layers):
         if name not in known:
             raise ParameterError(f"{plan.network} has no layer {name!r}. {suggest(name, known)}")
     return vgg.load(devices.choose(device), plan.network)
@@ -49,15 +50,15 @@ def paint(
         # With one channel the optimizer cannot lean on colour noise, which a grey result would then lose.
         if all(colour.is_grey(picture.rgb) for picture in (job.content, *styles)):
             canvas = canvas[:, :1]
-        done, layers = 0, {*plan.content_layers, *plan.style_layers, *getattr(plan, "extra", ())}
+        done = 0
         for index, (shrink, steps) in enumerate(schedule(plan, max(width, height))):
             size = encodable((content.shape[1] // shrink, content.shape[0] // shrink))
             canvas = _resized(canvas, size)
             if index == 0:
                 canvas = _with_noise(canvas, plan, generator)
-            scene = Scene(encode(network, resize(content, size), layers), regions, max(width, height) // shrink)
+            scene = Scene(encode(network, resize(content, size), plan.layers), regions, max(width, height) // shrink)
             loss = objective(plan, network, scene, style_loss(scene))
-            del scene
+            del scene  # most of its features are needed no longer
             for pixels in descend(loss, canvas, steps, plan.optimizer, plan.learning_rate * T["decay"] ** index):
                 done, canvas = done + 1, pixels
                 job.report(done, plan.steps, functools.partial(cropped, canvas))
@@ -81,20 +82,19 @@ def objective(plan: Plan, network: vgg.VGG, scene: Scene, style_loss: Loss) -> C
         return (
             plan.content_weight * content_loss(features)
             + plan.style_weight * style_loss(features)
-            + plan.tv_weight * stats.total_variation(canvas / DEVIATION)
+            + plan.tv_weight * stats.total_variation(canvas) / CONTRAST**2
         )
 
     return loss
-
-
-DEVIATION = 0.226
 
 
 def _content_loss(plan: Plan, content: Features) -> Loss:
     """The squared error of the features, relative to the mean square of the content's."""
     targets = [content[name].float() for name in plan.content_layers]
     shares = layer_weights(targets, 2 if plan.geometric_weights else 1)
-    scales = [share / target.square().mean().clamp_min(0.1) for share, target in zip(shares, targets, strict=True)]
+    scales = [
+        share / target.square().mean().clamp_min(MIN_POWER) for share, target in zip(shares, targets, strict=True)
+    ]
 
     def loss(features: Features) -> Tensor:
         errors = [

@@ -13,6 +13,7 @@ from stylehub.nets.vgg import VGG
 
 STRIDE = 16  # of the deepest layer: pooling drops what lies past a multiple of it
 MIN_SIDE = 48  # the deepest layer still holds a 3x3 patch
+MIN_POWER = 0.1  # errors are relative to the mean square of features, which a flat picture would bring near 0
 
 Features = dict[str, Tensor]
 Loss = Callable[[Features], Tensor]

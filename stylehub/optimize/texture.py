@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylehub import stats
+from stylehub import devices, stats
 from stylehub.imaging.picture import Picture, Share
 from stylehub.nets.vgg import VGG
 from stylehub.optimize.options import Recipe
@@ -17,7 +17,7 @@ from stylehub.stats import Moments
 
 Distance = Callable[[Moments], Tensor]
 Group = tuple[str, ...]  # the layers whose channels are correlated: one, or two neighbours
-T = dict(exact=False, lw=1.0, ridge=1e-3)
+T = dict(exact=False, lw=1.0, ridge=1e-3, ns=5, polish=2)
 
 
 class Texture:
@@ -102,23 +102,19 @@ def gram_distance(target: Moments, channels: int, shifted: bool) -> Distance:
 
 
 def wasserstein_distance(target: Moments) -> Distance:
-    """The squared Wasserstein distance, to second order, for two matrix products where the true one takes forty.
+    """The squared Wasserstein distance between Gaussians, as `stats.wasserstein` but at a quarter of the cost.
 
-    In the target's eigenbasis it is a Gram loss in which each entry is divided by the variances that it joins, so
-    faint strokes count as well as strong ones. It is exact when the two covariances share their axes.
+    Descent needs only a rough rotation, so that is found in few iterations and in the network's own precision.
     """
-    if T["exact"]:
-        gaussian = target.gaussian(1e-3)
-        return lambda source: stats.wasserstein(source, gaussian)
-    values, axes = (part.to(target.mean) for part in torch.linalg.eigh(target.covariance.cpu().double()))
-    values = values.clamp_min(0)
-    ridge = T["ridge"] * values.mean() + 1e-6
-    deviations, wanted = (values + ridge).sqrt(), values.diag_embed()
+    factor, rough = target.gaussian(T["ridge"]).factor, devices.precision(target.mean.device)
 
     def distance(source: Moments) -> Tensor:
-        turned = axes.mT @ source.covariance @ axes
-        between = ((turned.diagonal(dim1=1, dim2=2).clamp_min(0) + ridge).sqrt() + deviations).square()
-        spread = 2 * ((turned - wanted).square() / (between[:, :, None] + between[:, None, :])).sum((1, 2))
-        return (source.mean - target.mean).square().sum(1) + spread
+        with torch.no_grad():
+            own = source.gaussian(T["ridge"]).factor.mT  # as LAPACK stores it, which saves slow transposing copies
+            rotation = stats.polar((own @ factor).to(rough), steps=5, polish=2)
+            error = torch.baddbmm(own, rotation.to(own.dtype), factor.mT, alpha=-1)
+            slope = torch.linalg.solve_triangular(own, error, upper=True)
+        change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
+        return (source.mean - target.mean).square().sum(1) + error.square().sum((1, 2)) + change
 
     return distance
