@@ -5,6 +5,7 @@ covariance into another is then Ls Q Lc^-1 for some rotation Q, and each rotatio
 That takes only matrix products, so it is batched, differentiable and cannot fail to converge.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +32,7 @@ class Moments(NamedTuple):
     def gaussian(self, ridge: float = 1e-4, floor: float = 1e-6) -> "Gaussian":
         """Factor the covariance. The ridge, relative to the mean variance, keeps flat pictures finite."""
         variance = self.covariance.diagonal(dim1=1, dim2=2)
+        ridge = max(ridge, 4 * variance.shape[1] * torch.finfo(variance.dtype).eps)  # rounding must not outweigh it
         lift = (ridge * variance.mean(1, keepdim=True) + floor).expand_as(variance)
         return Gaussian(self.mean, torch.linalg.cholesky_ex(self.covariance + lift.diag_embed()).L)
 
@@ -74,7 +76,10 @@ class _Moments(torch.autograd.Function):
             part = values[:, start : start + step] - centre
             weighted = part if weights is None else part * weights[:, start : start + step]
             first += weighted.sum(1, keepdim=True)
-            second.baddbmm_(weighted.mT, part)
+            # A GPU sums many short products faster and more exactly than one long one.
+            pieces = 1 if values.is_cpu or channels > 128 else math.gcd(count, 16)
+            products = weighted.unflatten(1, (pieces, -1)).mT @ part.unflatten(1, (pieces, -1))
+            second += products.sum(1)
         if weights is None:
             first, second = first / count, second / count
         context.save_for_backward(values, weights, centre + first)

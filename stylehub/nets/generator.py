@@ -10,7 +10,17 @@ from torch import Tensor, nn
 from stylehub.devices import to_pixels
 from stylehub.imaging import tiles
 from stylehub.imaging.picture import Pixels
-from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE, Conv, ToPicture, activate, double, noise_field, residuals
+from stylehub.nets.layers import (
+    NOISE_PLANES,
+    NOISE_STRIDE,
+    Conv,
+    ToPicture,
+    activate,
+    double,
+    noise_at,
+    noise_field,
+    residuals,
+)
 from stylehub.nets.translator import Translator, padded
 
 TONE_VALUES = 7
@@ -26,16 +36,25 @@ def tone_of(picture: Tensor) -> Tensor:
 class Generator(Translator):
     """Level n has `widths[n]` channels and `blocks[n]` residual blocks, at 1/2^(n+1) of the picture's size.
 
+    Levels below `first_skip` get nothing across, so fine detail is painted anew and not copied from the photo.
     With `residual` the network adds to its input. With `palettes` the input is a drawing, which says nothing of
     colour: the tone is then the target's in training, and afterwards one of that many stored, chosen by the seed.
     """
 
-    def __init__(self, widths: Sequence[int], blocks: Sequence[int], residual: bool = False, palettes: int = 0) -> None:
+    def __init__(
+        self,
+        widths: Sequence[int],
+        blocks: Sequence[int],
+        first_skip: int = 0,
+        residual: bool = False,
+        palettes: int = 0,
+    ) -> None:
         super().__init__()
         self.multiple = 2 ** len(widths)
-        self.residual = residual
+        self.first_skip, self.residual = first_skip, residual
         self.down = nn.ModuleList([Conv(3, widths[0], 2, kernel=4), *(Conv(a, b, 2) for a, b in pairwise(widths))])
         self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES, widths[_NOISE_LEVEL], 1)
+        self.grain = nn.Conv2d(NOISE_PLANES, widths[1], 1)
         self.blocks = nn.ModuleList(residuals(width, count) for width, count in zip(widths, blocks, strict=True))
         self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.picture = ToPicture(widths[0])
@@ -60,13 +79,16 @@ class Generator(Translator):
             skips.append(x)
         x = self.blocks[-1](skips.pop())
         for level in reversed(range(len(self.up))):
-            x = self.blocks[level](double(self.up[level](x)).add_(skips.pop()))
+            x = double(self.up[level](x))
+            if level == 1:
+                x = x.add_(self.grain(noise_at(noise, 4)))
+            x = self.blocks[level](x.add_(skips[level]) if level >= self.first_skip else x)
         return self.picture(x) + (picture if self.residual else 0.5)
 
     @torch.inference_mode()
     def paint(self, rgb: Pixels, seed: int) -> Pixels:
         whole = padded(rgb, 0, self.multiple)
-        noise = noise_field(*whole.shape[:2], np.random.default_rng(seed)).to(self.hints.weight)
+        noise = noise_field(*whole.shape[:2], generator=torch.Generator().manual_seed(seed)).to(self.hints.weight)
         if self.palettes is None:
             rows, columns = (max(1, side // 128) for side in whole.shape[:2])
             tone = tone_of(self.tensor(whole[::rows, ::columns]))

@@ -3,7 +3,8 @@
 None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
 """
 
-import numpy as np
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -28,10 +29,18 @@ def double(x: Tensor) -> Tensor:
         return F.interpolate(x, scale_factor=2, mode="bilinear")
 
 
-def noise_field(height: int, width: int, rng: np.random.Generator, batch: int = 1) -> Tensor:
-    """What a network paints flat areas with. Drawn on the CPU, so that a seed means the same on every device."""
+def noise_field(height: int, width: int, batch: int = 1, **how: Any) -> Tensor:
+    """What a network paints flat areas with. `how` goes to `torch.rand`."""
     shape = batch, height // NOISE_STRIDE, width // NOISE_STRIDE, NOISE_PLANES
-    return torch.from_numpy((rng.random(shape, np.float32) - 0.5) * 3.5).permute(0, 3, 1, 2)
+    return torch.rand(shape, **how).sub_(0.5).mul_(3.5).permute(0, 3, 1, 2)
+
+
+def noise_at(noise: Tensor, stride: int) -> Tensor:
+    """The field for a level whose positions are `stride` pixels apart: 4, 8 or 16."""
+    if stride < NOISE_STRIDE:
+        # Each position's planes are dealt out to its four children in four different orders.
+        return F.pixel_shuffle(noise.repeat(1, 4, 1, 1), 2).contiguous(memory_format=torch.channels_last)
+    return noise[:, :, :: stride // NOISE_STRIDE, :: stride // NOISE_STRIDE]
 
 
 class Conv(nn.Conv2d):

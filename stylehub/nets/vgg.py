@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Collection
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -30,6 +31,26 @@ def layer_names(variant: Variant = "vgg16") -> list[str]:
     return [f"relu{block}_{n + 1}" for block, count in enumerate(BLOCKS[variant], 1) for n in range(count)]
 
 
+class _FusedLayer(torch.autograd.Function):
+    """Convolution, bias and ReLU as one cuDNN kernel, which has no gradient of its own. The weights are frozen."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, padding: int) -> Tensor:
+        if x.shape[1] == 3 or torch.version.hip or not torch.backends.cudnn.enabled:
+            result = F.conv2d(x, weight, bias, padding=padding).relu_()
+        else:
+            result = torch.cudnn_convolution_relu(x, weight, bias, (1, 1), (padding, padding), (1, 1), 1)
+        context.save_for_backward(weight, result)
+        context.padding = padding
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        weight, result = context.saved_tensors
+        passed = torch.ops.aten.threshold_backward(gradient, result, 0)
+        return F.conv_transpose2d(passed, weight, padding=context.padding), None, None, None
+
+
 class VGG(nn.Module):
     """Takes RGB from 0 to 1, at least 16 pixels a side, and returns the layers asked for by name."""
 
@@ -49,7 +70,8 @@ class VGG(nn.Module):
             if name in STYLE_LAYERS[1:]:
                 x = F.max_pool2d(x, 2)
             zeros = name in _ZERO_PADDED
-            x = F.conv2d(x if zeros else pad(x), self.weights[index], self.biases[index], padding=int(zeros)).relu_()
+            layer = x if zeros else pad(x), self.weights[index], self.biases[index]
+            x = _FusedLayer.apply(*layer, int(zeros)) if x.is_cuda else F.conv2d(*layer, padding=int(zeros)).relu_()
             if name in layers:
                 found[name] = x
                 if len(found) == len(set(layers)):
@@ -57,10 +79,14 @@ class VGG(nn.Module):
         return found
 
 
-def read_convolutions(variant: Variant) -> dict[str, tuple[Tensor, Tensor]]:
-    """Fetch the weights once, and read only the convolutions: a tenth of the file."""
+def fetch(variant: Variant = "vgg16") -> Path:
     repo, revision = SOURCES[variant]
-    with safe_open(download(repo, "model.safetensors", revision), "pt") as file:
+    return download(repo, "model.safetensors", revision)
+
+
+def read_convolutions(variant: Variant) -> dict[str, tuple[Tensor, Tensor]]:
+    """Read only the convolutions: a tenth of the file."""
+    with safe_open(fetch(variant), "pt") as file:
         indices = sorted({int(key.split(".")[1]) for key in file.keys() if key.startswith("features.")})  # noqa: SIM118
         return {
             name: (file.get_tensor(f"features.{index}.weight"), file.get_tensor(f"features.{index}.bias"))

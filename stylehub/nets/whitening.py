@@ -54,14 +54,14 @@ class Transfer:
 
     @torch.inference_mode()
     def paint(self, content: Picture, weights: Sequence[float], regions: Sequence[Share] | None, seed: int) -> Pixels:
-        rng, rgb = np.random.default_rng(seed), _fill_out(content.rgb, self.network)
+        rng, rgb = torch.Generator().manual_seed(seed), _fill_out(content.rgb, self.network)
         counted = _counted(content, regions)
         planes = [_fill_out(plane, self.network) for plane in counted]
         shares = weights if regions is None else None
         if tiles.is_large(rgb):
             sample, *sampled = (_fill_out(tiles.mosaic(array), self.network) for array in (rgb, *planes))
-            self._pass(sample, sampled, shares, noise_field(*sample.shape[:2], rng))
-        noise = noise_field(*rgb.shape[:2], rng)
+            self._pass(sample, sampled, shares, noise_field(*sample.shape[:2], generator=rng))
+        noise = noise_field(*rgb.shape[:2], generator=rng)
 
         def run(window: tiles.Window) -> Pixels:
             part = noise[:, :, *tiles.scaled(window, NOISE_STRIDE)]

@@ -25,7 +25,7 @@ def check_free(recipe: Recipe, out: Path) -> None:
 
 @torch.no_grad()
 def _sheet(recipe: Recipe, networks: nn.ModuleList, columns: int) -> Image.Image:
-    rows = [row[:columns] for row in recipe.samples(networks, sampling.seeded(1))]
+    rows = [row[:columns] for row in recipe.samples(networks, recipe.batch_of(sampling.seeded(1)))]
     grid = make_grid(torch.cat(rows), nrow=len(rows[0]), pad_value=1)
     return Image.fromarray(to_pixels(grid[None]))
 

@@ -18,8 +18,13 @@ _TYPICAL_DISTANCE = dict(zip(STYLE_LAYERS, (0.65, 0.53, 0.62, 0.85, 1.25), stric
 SCALES = dict(zip(STYLE_LAYERS, (0.65, 1.6, 3.1, 3.5, 2.2), strict=True))
 
 
+def _moments(features: Tensor) -> stats.Moments:
+    """A ninth of the first layer's positions is plenty for its 64 channels."""
+    return stats.moments(features[:, :, ::3, ::3] if features.shape[1] == 64 else features)
+
+
 def style_targets(features: Features) -> dict[str, stats.Gaussian]:
-    return {layer: stats.moments(features[layer]).gaussian(1e-3) for layer in STYLE_LAYERS}
+    return {layer: _moments(features[layer]).gaussian(1e-3) for layer in STYLE_LAYERS}
 
 
 def style_loss(features: Features, targets: Mapping[str, stats.Gaussian]) -> Tensor:
@@ -27,7 +32,7 @@ def style_loss(features: Features, targets: Mapping[str, stats.Gaussian]) -> Ten
     gaps = []
     for layer, target in targets.items():
         size = target.factor.square().sum((1, 2)) + target.mean.square().sum(1)
-        distance = stats.wasserstein(stats.moments(features[layer]), target)
+        distance = stats.wasserstein(_moments(features[layer]), target)
         gaps.append((distance / size + 1e-4).sqrt().mean() / _TYPICAL_DISTANCE[layer])
     return torch.stack(gaps).mean()
 
@@ -48,15 +53,15 @@ class LayoutLoss(nn.Module):
 
     def __init__(self, target: float, weight: float) -> None:
         super().__init__()
-        self.target, self.bounds = target, (weight / 10, weight * 10)
+        self.target, self.bounds = target, (weight / 30, weight * 10)
         self.weight = nn.Buffer(torch.tensor(weight))
 
     def forward(self, result: Features, content: Features) -> tuple[Tensor, Tensor]:
         """The loss, and the layout kept."""
         kept = stats.correlation(result[CONTENT_LAYER], content[CONTENT_LAYER]).mean()
         edges = stats.correlation(result["relu3_1"], content["relu3_1"]).mean()
-        self.weight = (self.weight * (0.03 * (self.target - kept.detach())).exp()).clamp(*self.bounds)
-        return self.weight * (1 - 0.8 * kept - 0.2 * edges), kept
+        self.weight.mul_((0.03 * (self.target - kept.detach())).nan_to_num().exp()).clamp_(*self.bounds)
+        return self.weight * (1 - 0.9 * kept - 0.1 * edges), kept
 
 
 class Discriminator(nn.Module):

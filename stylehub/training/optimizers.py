@@ -21,6 +21,9 @@ def initialise(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, Residual):
             module.second.weight.mul_(0.2)
+        elif isinstance(module, nn.Conv2d) and module.in_channels <= 16 and module.kernel_size == (1, 1):
+            # Noise starts faint, or motifs grow from it alone and lie on the picture like stamps.
+            module.weight.mul_(0.3)
         elif isinstance(module, ToPicture):
             # The four pixels of each 2x2 block start alike (Aitken et al. 2017), or a checkerboard lingers.
             module.weight.copy_(0.03 * module.weight[::4].repeat_interleave(4, 0))
@@ -42,7 +45,7 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             parameters, state = group["params"], self.state[group["params"][0]]
-            gradient = torch.stack([parameter.grad for parameter in parameters])
+            gradient = torch.stack([parameter.grad.permute(0, 2, 3, 1) for parameter in parameters])  # as stored
             if not state:
                 state["velocity"] = torch.zeros_like(gradient)
             direction = gradient.lerp_(state["velocity"].lerp_(gradient, 1 - group["momentum"]), group["momentum"])
@@ -50,15 +53,18 @@ class Muon(torch.optim.Optimizer):
             update = polar(flat, 5, 0) if flat.shape[1] <= flat.shape[2] else polar(flat.mT, 5, 0).mT
             # Scaled to the size of a typical Adam step, so that one learning rate serves both.
             size = 0.2 * max(flat.shape[1:]) ** 0.5 * group["lr"]
-            for parameter, change in zip(parameters, update.reshape(direction.shape), strict=True):
-                parameter.mul_(1 - 0.02 * group["lr"]).sub_(change, alpha=size)
+            changes = (update * size).reshape(direction.shape).permute(0, 1, 4, 2, 3).unbind()
+            torch._foreach_mul_(parameters, 1 - 0.02 * group["lr"])
+            torch._foreach_sub_(parameters, changes)
 
 
 def for_networks(networks: nn.Module, rate: float, momentum: float) -> list[torch.optim.Optimizer]:
     """Muon for the inner convolutions; Adam for biases and for the layers that touch pixels or noise."""
     inner, outer = [], []
-    for parameter in networks.parameters():
-        (inner if parameter.ndim == 4 and min(parameter.shape[:2]) >= 16 else outer).append(parameter)
+    for parameter in (p for p in networks.parameters() if p.requires_grad):
+        (
+            inner if parameter.ndim == 4 and parameter[0].numel() > 16 and min(parameter.shape[:2]) >= 16 else outer
+        ).append(parameter)
     return [Muon(inner, rate, momentum), adam(outer, rate / 3, momentum)]
 
 

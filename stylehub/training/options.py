@@ -6,10 +6,12 @@ from pydantic import Field
 
 from stylehub.params import Options
 
+DEFAULT_MINUTES = 15
+
 
 class Training(Options):
     steps: int | None = Field(None, ge=1, description="Stop after this many steps")
-    minutes: float | None = Field(None, ge=0.01, description="Stop after this much training; 15 if no budget is given")
+    minutes: float | None = Field(None, ge=0.01, description=f"Stop after this long; {DEFAULT_MINUTES} by default")
     batch: int | None = Field(None, ge=1, le=256, description="Pictures a step in each process; by default to suit")
     crop: int | None = Field(None, ge=64, le=1024, description="Side of a training crop; suits the device by default")
     learning_rate: float | None = Field(None, ge=1e-6, le=0.1, description="Peak rate; the recipe's own by default")
@@ -21,20 +23,23 @@ class Training(Options):
 
 
 class Johnson(Training):
-    style_size: int = Field(512, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
-    layout: float = Field(0.5, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    style_size: int = Field(600, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
+    layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    adversarial: float = Field(
+        0.025, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
+    )
 
 
 class Wct(Training):
-    layout: float = Field(0.48, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
     adversarial: float = Field(0.02, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
 
 
 class CycleGan(Training):
-    layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
-    cycle: float = Field(5, ge=0, le=100, description="Weight of the cycle-consistency loss")
-    identity: float = Field(2, ge=0, le=100, description="Weight of the identity loss")
-    colour: float = Field(3, ge=0, le=100, description="Weight of keeping the broad colours")
+    layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    cycle: float = Field(1, ge=0, le=100, description="Weight of the cycle-consistency loss")
+    identity: float = Field(0.5, ge=0, le=100, description="Weight of the identity loss")
+    colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 

@@ -15,7 +15,7 @@ from stylehub.imaging.picture import Pixels, resize, size_of
 from stylehub.nets.generator import tone_of
 from stylehub.nets.vgg import CONTENT_LAYER
 from stylehub.training import losses, options, sampling, sketches
-from stylehub.training.recipe import Recipe, jittered
+from stylehub.training.recipe import Recipe, Step, jittered
 
 ARCHITECTURE: dict[str, Any] = {
     "name": "generator",
@@ -52,12 +52,14 @@ class Pix2Pix(Recipe):
             self.pairs = [sampling.Collection(sampling.files_in(folder), _with_contours) for folder in paintings or ()]
         kind = "sketch" if paintings else "photo"
         network = self.add_network(ARCHITECTURE, settings.start_from, work_size=_SIDE, detail=0.0, input=kind)
-        network.palettes.copy_(tone_of(self._draw(sampling.seeded(settings.seed), len(network.palettes))[1]))
+        rng, count = sampling.seeded(settings.seed), len(network.palettes)
+        tones = [tone_of(self.batch_of(rng)[1]) for _ in range(count // self.batch + 1)]
+        network.palettes.copy_(torch.cat(tones)[:count])
         self.helpers.append(losses.Discriminator(conditional=True))
 
-    def _draw(self, rng: sampling.Rng, count: int) -> tuple[Tensor, Tensor]:
+    def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
         crops = []
-        for _ in range(count):
+        for _ in range(self.batch):
             first, second = np.dsplit(self.pairs[rng.integers(len(self.pairs))].draw(rng), 2)
             if self.sketching:
                 first = sketches.sketch(first, rng)
@@ -69,27 +71,24 @@ class Pix2Pix(Recipe):
                 sampling.crop(np.ascontiguousarray(p), self.crop, sampling.seeded(window), zoom)
                 for p in (first, second)
             ]
-        return sampling.to_batch(crops[::2], self.device), sampling.to_batch(crops[1::2], self.device)
+        return [crops[::2], crops[1::2]]
 
-    def losses(self, rng: sampling.Rng) -> tuple[Tensor, dict[str, Tensor]]:
-        settings = self.settings
-        inputs, targets = self._draw(rng, self.batch)
-        result = self.generate(self.networks[0], inputs, rng, tone_of(targets))
+    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+        settings, (inputs, targets) = self.settings, batch
+        result = self.generate(self.networks[0], inputs, tone_of(targets))
         readings = {"l1": F.l1_loss(result, targets)}
         total = settings.l1 * readings["l1"] + 5 * losses.gamut_loss(result)
         if settings.adversarial or settings.perceptual:
-            inputs, *seen = jittered(rng, inputs, targets, result.clamp(0, 1), by=32)
+            inputs, *seen = jittered(inputs, targets, result.clamp(0, 1), by=32)
             real, fake = (self.features(picture + 0.01 * torch.randn_like(picture)) for picture in seen)
             alike = sum(stats.correlation(real[layer], fake[layer]).mean() for layer in ("relu3_1", CONTENT_LAYER)) / 2
-            with self.autocast():
-                fooling, judging = self.helpers[0](real, fake, inputs)
-            total = total + settings.perceptual * (1 - alike) + settings.adversarial * fooling + judging
-            readings |= {"generator": fooling, "discriminator": judging}
+            readings["adversarial"] = self.contest(real, fake, settings.adversarial, inputs)
+            total = total + settings.perceptual * (1 - alike) + readings["adversarial"]
         return total, readings
 
-    def samples(self, networks: nn.ModuleList, rng: sampling.Rng) -> list[Tensor]:
-        inputs, targets = self._draw(rng, self.batch)
-        return [inputs, self.generate(networks[0], inputs, rng, tone_of(targets)), targets]
+    def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
+        inputs, targets = batch
+        return [inputs, self.generate(networks[0], inputs, tone_of(targets)), targets]
 
 
 _SIDE = 256

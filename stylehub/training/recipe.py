@@ -1,22 +1,24 @@
 """What the loop needs from a method's recipe."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from stylehub import hub, nets
 from stylehub.errors import ModelError
+from stylehub.imaging.picture import Pixels
 from stylehub.nets import vgg
 from stylehub.nets.generator import tone_of
 from stylehub.nets.layers import noise_field
 from stylehub.training import optimizers
 from stylehub.training.losses import LAYERS, Features
 from stylehub.training.options import Training
-from stylehub.training.sampling import Rng, send
+from stylehub.training.sampling import Rng, as_batch, stacked
+
+Step = tuple[Tensor, dict[str, Tensor]]  # the total to minimise, and the readings to show
 
 
 class Recipe(nn.Module):
@@ -25,6 +27,7 @@ class Recipe(nn.Module):
     method: ClassVar[str]
     rate: ClassVar[float]
     momentum: ClassVar[float] = 0.9
+    discriminator_rate: ClassVar[float] = 5e-4
     shapes: ClassVar[dict[str, tuple[int, int]]]  # (batch, crop) on "cpu" and on "gpu"
 
     def __init__(self, options: Training, device: torch.device) -> None:
@@ -52,38 +55,56 @@ class Recipe(nn.Module):
         self.cards[suffix] = {"architecture": dict(architecture), **card}
         return network
 
-    def losses(self, rng: Rng) -> tuple[Tensor, dict[str, Tensor]]:
-        """Draw a batch. Returns the total to minimise and the readings to show."""
+    def draw(self, rng: Rng) -> list[list[Pixels]]:
+        """One step's crops, in groups of one size."""
         raise NotImplementedError
 
-    def samples(self, networks: nn.ModuleList, rng: Rng) -> list[Tensor]:
+    def kind_of_step(self, step: int, progress: float) -> Hashable:
+        """For a recipe whose steps differ. On a GPU each kind is recorded once, so nothing else may branch."""
+        return None
+
+    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+        raise NotImplementedError
+
+    def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
         """Batches to show as the rows of a sheet."""
         raise NotImplementedError
+
+    def batch_of(self, rng: Rng) -> list[Tensor]:
+        return [as_batch(stacked(group).to(self.device)) for group in self.draw(rng)]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         made = optimizers.for_networks(self.networks, self.learning_rate, self.momentum)
         if helpers := list(self.helpers.parameters()):
-            made.append(optimizers.adam(helpers, 1e-3, 0.5))
+            made.append(optimizers.adam(helpers, self.discriminator_rate, 0.5))
         return made
 
     def features(self, picture: Tensor) -> Features:
         return vgg.load(self.device)(picture, LAYERS)
 
+    def contest(self, real: Features, fake: Features, weight: float, *condition: Tensor, which: int = 0) -> Tensor:
+        """A discriminator's own loss, plus `weight` times the generator's loss against it."""
+        if not weight:
+            return torch.zeros((), device=self.device)
+        with self.autocast():
+            fooling, judging = self.helpers[which](real, fake, *condition)
+        return weight * fooling + judging
+
     def autocast(self) -> torch.autocast:
         """For convolutions only: statistics must stay in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, vgg.load(self.device).mean.dtype == torch.bfloat16)
 
-    def noise(self, picture: Tensor, rng: Rng) -> Tensor:
-        return send(noise_field(picture.shape[2], picture.shape[3], rng, len(picture)), self.device)
+    def noise(self, picture: Tensor) -> Tensor:
+        return noise_field(picture.shape[2], picture.shape[3], len(picture), device=self.device)
 
-    def generate(self, generator: nn.Module, picture: Tensor, rng: Rng, tone: Tensor | None = None) -> Tensor:
+    def generate(self, generator: nn.Module, picture: Tensor, tone: Tensor | None = None) -> Tensor:
+        tone = tone_of(picture.detach()) if tone is None else tone
         with self.autocast():
-            tone = tone_of(picture.detach()) if tone is None else tone
-            return generator(picture, self.noise(picture, rng), tone).float()
+            return generator(picture, self.noise(picture), tone).float()
 
 
-def jittered(rng: np.random.Generator, *pictures: Tensor, by: int = 16) -> list[Tensor]:
+def jittered(*pictures: Tensor, by: int = 16) -> list[Tensor]:
     """The same random window of each. Unless VGG's grid moves against the network's, the network learns that grid."""
-    top, left = rng.integers(by + 1, size=2)
-    height, width = pictures[0].shape[2:]
-    return [picture[:, :, top : top + height - by, left : left + width - by] for picture in pictures]
+    side, device = pictures[0].shape[2], pictures[0].device
+    rows, columns = torch.arange(side - by, device=device) + torch.randint(by + 1, (2, 1), device=device)
+    return [picture.index_select(2, rows).index_select(3, columns) for picture in pictures]

@@ -96,13 +96,12 @@ def photo_crop(picture: Pixels, side: int, rng: Rng) -> Pixels:
     return part
 
 
-def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """Copy without waiting for the GPU's queue to drain."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+def stacked(pictures: Sequence[Pixels]) -> Tensor:
+    return torch.from_numpy(np.stack(pictures))
 
 
-def to_batch(pictures: Sequence[Pixels], device: torch.device) -> Tensor:
-    return send(torch.from_numpy(np.stack(pictures)), device).permute(0, 3, 1, 2) / 255
+def as_batch(stack: Tensor) -> Tensor:
+    return stack.permute(0, 3, 1, 2) / 255
 
 
 def seeded(*seeds: int) -> Rng:

@@ -1,0 +1,59 @@
+"""A narrow copy of VGG-16 in closed form: keep the channels that explain most, refit each layer by least squares."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from stylehub import stats
+from stylehub.nets import vgg
+from stylehub.nets.layers import pad
+
+COLOUR_GAIN = 4.0  # gives the colour channels about the variance of the others
+_SAMPLES = 60_000
+
+
+@torch.no_grad()
+def prune_into(convolutions: Sequence[nn.Conv2d], pictures: Tensor) -> None:
+    """Set the narrow convolutions, in VGG's order, so that they follow VGG on `pictures`.
+
+    The first three channels of every layer carry the picture's colours, of which deep features keep too little.
+    """
+    teacher = vgg.load(pictures.device)
+    wide, narrow = ((pictures - teacher.mean) / teacher.deviation).to(teacher.mean), pictures
+    for index, convolution in enumerate(convolutions):
+        if teacher.names[index] in vgg.STYLE_LAYERS[1:]:
+            wide, narrow = F.max_pool2d(wide, 2), F.max_pool2d(narrow, 2)
+        wide = F.conv2d(pad(wide), teacher.weights[index], teacher.biases[index])
+        batch, _, height, width = wide.shape
+        n, y, x = (torch.randint(size, (_SAMPLES,), device=wide.device) for size in (batch, height, width))
+        responses, padded = wide[n, :, y, x].float(), pad(narrow)
+        kept = _most_telling(responses.relu(), convolution.out_channels - 3)
+        targets = responses[:, kept] / responses[:, kept].relu().var(0).mean().sqrt()
+        patches = torch.stack([padded[n, :, y + dy, x + dx] for dy in range(3) for dx in range(3)], 2).flatten(1)
+        weight, bias = _least_squares(patches, targets)
+        assert convolution.bias is not None
+        convolution.weight.zero_()[3:] = weight.unflatten(1, (-1, 3, 3))
+        convolution.weight[range(3), range(3), 1, 1] = 1.0 if index else COLOUR_GAIN
+        convolution.bias.zero_()[3:] = bias
+        wide, narrow = wide.relu_(), convolution(narrow).relu_()
+
+
+def _most_telling(activations: Tensor, count: int) -> list[int]:
+    """Greedily, the channels from which the variance of all can best be predicted."""
+    left, chosen = activations.double().T.cov().cpu(), []
+    for _ in range(count):
+        best = int((left.square().sum(0) / (left.diagonal() + 1e-6)).argmax())
+        chosen.append(best)
+        left = left - torch.outer(left[best], left[best]) / left[best, best]
+    return chosen
+
+
+def _least_squares(inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    size = inputs.shape[1]
+    mean, covariance = stats.moments(torch.cat([inputs, targets], 1).double().T[None, :, :, None])
+    # The ridge keeps the weights small enough for bfloat16.
+    factor = stats.Moments(mean[:, :size], covariance[:, :size, :size]).gaussian(1e-3).factor[0]
+    weight = torch.cholesky_solve(covariance[0, :size, size:], factor).T
+    return weight, mean[0, size:] - weight @ mean[0, :size]
