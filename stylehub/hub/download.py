@@ -80,12 +80,17 @@ class HubFile:
         with explained(self):
             if not sha256 or checksums.sha256(path) == sha256:
                 return path
+            # The cache names a blob by the Hub's own hash. An intact one stays: other revisions may share it.
+            if path.is_symlink() and path.readlink().name == checksums.sha256(path):
+                raise ModelError(
+                    f"{self} is corrupt on the Hub: it does not match the checksum in its card. "
+                    "Ask its owner to publish it again, or name another revision."
+                )
             # The blob goes too, or the client would link to it again.
             for stale in (path.resolve(), path):
                 stale.unlink(missing_ok=True)
         raise ModelError(
-            f"{self} is corrupt: it does not match its checksum, and has been removed from the cache. "
-            "Try again; if this repeats, the copy on the Hub is at fault."
+            f"The download of {self} is corrupt: it fails its checksum. It has been removed from the cache; try again."
         )
 
     def _metadata(self) -> Any:

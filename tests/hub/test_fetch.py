@@ -52,6 +52,15 @@ def test_every_form_of_reference(server, model, other, published, checkpoint, ph
     assert (fetched.name, fetched.card, fetched.sample.read_bytes()) == ("repo", model.card, model.sample.read_bytes())
 
 
+@pytest.mark.parametrize("name", ["starry-night", "wct", "facades", "monet"])
+def test_a_model_of_each_method_runs_from_the_hub(server, name, photo, painting):
+    def result(model):
+        return stylize(photo, painting, model=model) if name == "wct" else stylize(photo, model)
+
+    server.put("owner/repo", folder := catalogue.BUNDLED / name)
+    assert result("hf://owner/repo") == result(folder)
+
+
 @pytest.mark.parametrize("readme", [{}, {"README.md": b"---\nlicense: mit\n---\nA GAN."}])
 def test_a_repository_without_our_card_is_imported_and_then_works_offline(server, checkpoint, photo, readme):
     server.put("owner/gan", {"pytorch_model.bin": checkpoint.read_bytes(), **readme})
@@ -98,7 +107,7 @@ def test_each_failure_has_its_own_error(server, published, model, photo):
         "owner/repo/absent.pth": "no file 'absent.pth'",
         "owner/empty": "neither a stylehub model card nor",
         "owner/half": "is incomplete",
-        "owner/swapped": "is corrupt",
+        "owner/swapped": "is corrupt on the Hub",
         "owner": "not a Hub reference",
         "owner/repo/../../other.pth": "not a Hub reference",
         "owner/repo@..%2F..": "not a Hub reference",
@@ -155,6 +164,16 @@ def test_an_update_that_is_cut_short_leaves_the_old_version_for_offline(server, 
     assert stylize(photo, "hf://owner/repo") == stylize(photo, model)
     server.status = None
     assert stylize(photo, "hf://owner/repo") == stylize(photo, other)
+
+
+def test_a_wrong_card_does_not_cost_the_weights_of_an_earlier_revision(server, published, model, photo):
+    hub.resolve("hf://owner/repo")
+    wrong = model.card.model_copy(update={"sha256": "f" * 64}).markdown().encode()
+    server.put("owner/repo", server.repos["owner/repo"].at() | {"README.md": wrong})
+    with pytest.raises(ModelError, match="corrupt on the Hub"):
+        hub.resolve("hf://owner/repo")
+    server.stop()
+    assert stylize(photo, "hf://owner/repo") == stylize(photo, model)
 
 
 def test_downloads_at_once_share_one_transfer(server, published, checkpoint, photo):

@@ -219,7 +219,10 @@ def test_the_catalogue_has_every_promised_model():
 @pytest.mark.parametrize("model", catalogue.shipped(), ids=lambda model: model.name)
 def test_each_catalogue_card_is_complete_and_honest(model):
     card = model.card
-    assert methods.get(card.method) and card.summary and card.training_data and card.license != "unknown"
+    assert card.method in methods.available()
+    assert card.summary
+    assert card.training_data
+    assert card.license != "unknown"
     if model.bundled:
         assert card.tested and card.command and card.scores and model.sample
         model.load()

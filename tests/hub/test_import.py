@@ -104,7 +104,7 @@ def test_layers_in_bands_equal_whole_layers(size, kernel, stride, mode, enlarge)
 
 
 def test_a_huge_work_size_is_refused_before_the_work(checkpoint, photo):
-    with pytest.raises(ResourceError, match="25 megapixels"):
+    with pytest.raises(ResourceError, match="13 megapixels"):
         stylize(photo, checkpoint, work_size=6000)
 
 

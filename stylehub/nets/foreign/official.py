@@ -49,6 +49,7 @@ class ResNet(_Generator):
     method = "cyclegan"
     multiple = 4
     work_size = 512
+    max_pixels = 13_000_000  # it holds twice as many channels at full size as the Johnson network
     block = "conv_block"
     transposes = True
 

@@ -34,7 +34,6 @@ def _decoder(level: int) -> list[tuple[int, int, int, bool]]:
 class Autoencoders(Layout):
     title = "set of original WCT autoencoders"
     method = "wct"
-    work_size = 768
     needs_float32 = True  # whitening would raise bfloat16's rounding to the level of the signal
 
     def __init__(self, levels: int) -> None:
