@@ -3,7 +3,7 @@
     python benchmarks/flicker.py [--styles wct udnie] [--keep FOLDER]
 
 Each scene is cut from a photograph, so its true motion is known. Flicker is the mean difference, in levels of 255,
-between a frame and the one before it moved by that motion. Detail is the last frame's mean gradient, as a share of
+between a frame and the one before it moved by that motion. Detail is the later frames' mean gradient, as a share of
 what it is when each frame is painted alone: steadying by blurring would show there.
 """
 
@@ -37,6 +37,7 @@ SCENES = {
     "still, noisy": Scene((0, 0), 2),
     "pan": Scene((3, 1)),
     "slow pan": Scene((0.75, 0.25)),
+    "fast pan": Scene((8, 0)),
 }
 
 
@@ -94,7 +95,7 @@ def main() -> None:
                 steady = stylized(source, name, folder / f"{title}-{Path(name).stem}.mp4")
                 before, after = flicker(alone, scene.step), flicker(steady, scene.step)
                 share = f"{after / before:.2f}" if before > 0.1 else "-"
-                kept = detail(steady[-1]) / detail(alone[-1])
+                kept = sum(map(detail, steady[-10:])) / sum(map(detail, alone[-10:]))
                 row = [title, Path(name).stem, f"{floor:.2f}", f"{before:.2f}", f"{after:.2f}", share, f"{kept:.2f}"]
                 print(f"| {' | '.join(row)} |", flush=True)
 

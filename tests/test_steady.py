@@ -25,7 +25,7 @@ def restless(frame, seed):
 
 
 def steadied(frames, painted):
-    return list(map(Steadier(0.85), frames, painted))
+    return list(map(Steadier(0.9), frames, painted))
 
 
 def flicker(frames, step):
@@ -49,7 +49,7 @@ def test_real_models_flicker_half_as_much_in_the_file(tmp_path, painting, style)
 
 
 def test_equal_frames_give_equal_results(photo, painting):
-    paint = FramePainter(Stylizer(painting), 0.85)
+    paint = FramePainter(Stylizer(painting), 0.9)
     first, *others = (paint(Picture(np.array(photo))).rgb for _ in range(3))
     assert all(np.array_equal(first, other) for other in others)
 
@@ -62,6 +62,20 @@ def test_a_long_pan_by_parts_of_a_pixel_does_not_blur():
     result = steadied(frames, painted)[-1]
     assert difference(result[:, 1:], result[:, :-1]) > 0.93 * difference(painted[-1][:, 1:], painted[-1][:, :-1])
     assert difference(result, painted[-1]) < 3
+
+
+def test_strokes_keep_their_contrast_all_through_a_pan():
+    frames = pan(25, SIZE, 2)
+    painted = [restless(frame, seed) for seed, frame in enumerate(frames)]
+    for result, alone, frame in zip(steadied(frames, painted), painted, frames, strict=True):
+        assert np.std(result + 0.7 * frame) > 0.75 * np.std(alone + 0.7 * frame)
+
+
+def test_a_still_scene_with_camera_noise_stands_still(painting):
+    random, paint = np.random.default_rng(0), FramePainter(Stylizer(painting), 0.9)
+    frames = [cv2.add(frame, random.normal(0, 2, frame.shape), dtype=cv2.CV_8U) for frame in pan(15, SIZE, 0)]
+    results = [paint(Picture(frame)).rgb for frame in frames]
+    assert max(difference(before, after) for before, after in pairwise(results)) < 0.5 * difference(*frames[:2])
 
 
 def test_a_fast_object_leaves_no_ghost():

@@ -28,7 +28,7 @@ SUFFIXES = frozenset(
 
 class VideoOptions(Options):
     steadiness: float = Field(
-        0.85, ge=0, le=0.95, description="How much earlier frames weigh against flicker; 0 paints each frame alone"
+        0.9, ge=0, le=0.98, description="Share of the paint kept from frame to frame; 0 paints each frame alone"
     )
 
 

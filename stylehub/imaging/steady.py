@@ -1,6 +1,9 @@
 """Taking the flicker out of frames that were stylized one by one, whatever the method.
 
-The last result is carried along the optical flow and averaged with the new one wherever the flow explains the scene.
+Every few frames, a result is kept as a key. Keys travel with the scene along the optical flow, and each fades into
+the next. Wherever a key no longer fits the scene, a newer one shows, or the frame's own result.
+
+A running mean over all frames would be simpler, but it smears brush strokes: networks place them anew in each frame.
 """
 
 from dataclasses import dataclass
@@ -9,77 +12,143 @@ import cv2
 import numpy as np
 
 from stylehub.imaging.colour import luminance
-from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
+from stylehub.imaging.picture import Pixels, Share, Size, fit, resize, size_of
+
+Flow = np.ndarray  # float32 (height, width, 2): for each pixel, the way to where it was before
 
 _FLOW_SIDE = 640
 _LEAST_SIDE = 32  # DIS needs room for its patches
-_MATCHES, _DIFFERS = 5, 16  # levels between the warped last frame and this one: full trust, and none
-_CUT = 0.3  # with less of the frame trusted than this, it is another scene
+_ERROR = 8, 24  # levels between a warped key's scene and this one: full trust, and none
+_STRETCH = 0.25, 0.5  # the same for how far the flow pulls a key's strokes out of shape
+_HALO = 7  # pixels of the flow; a style paints around an object too, and that must leave with the object
+_CUT = 0.15  # with less than this of the newest key left, it is another scene
 
 
-@dataclass(frozen=True)
-class _Past:
-    content: Pixels
-    result: np.ndarray  # float32, since a running mean of bytes would stick short of its goal
-    small: Pixels  # the content, at the size of the flow
-    age: Share  # how many frames the result averages, at the size of the flow
+@dataclass
+class _Key:
+    paint: np.ndarray  # the result, less what it shows of the content; float32
+    showing: float
+    scene: Pixels  # the content. This and the rest are at the size of the flow
+    flow: Flow  # from the latest frame back to the key. Summed, so that the paint is resampled once and stays sharp
+    trust: Share
+
+    def follow(self, step: Flow, scene: Pixels) -> None:
+        self.flow = step + _warp(self.flow, step)
+        matches = _falling(_error(scene, _warp(self.scene, self.flow)), *_ERROR)
+        in_shape = _falling(_stretch(self.flow), *_STRETCH)
+        # Networks paint a picture's rim badly, so it is not carried inwards.
+        inside = _warp(np.ones_like(self.trust), self.flow + step, border=cv2.BORDER_CONSTANT)
+        self.trust = np.minimum(_warp(self.trust, step), matches * in_shape * inside)
+
+    def on(self, content: Pixels) -> np.ndarray:
+        paint = _warp(self.paint, _enlarged(self.flow, size_of(content)), cv2.INTER_CUBIC)
+        return cv2.addWeighted(paint, 1, content, self.showing, 0, dtype=cv2.CV_32F)
 
 
 class Steadier:
-    """Call with each frame and its stylized self, in order. `steadiness` is the most that the past may weigh."""
+    """Call with each frame and its stylized self, in order. Each frame renews 1 - `steadiness` of the paint."""
 
     def __init__(self, steadiness: float) -> None:
-        self._oldest = steadiness / (1 - steadiness)
-        self._past: _Past | None = None
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._period = round(1 / (1 - steadiness))
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._keys: list[_Key] = []  # the newer first
+        self._age = 0  # of the newer key, in frames
+        self._last_scene = np.zeros(0)
 
     def __call__(self, content: Pixels, painted: Pixels) -> Pixels:
-        if not self._oldest:
+        if self._period == 1:
             return painted
-        size = size_of(content)
-        width, height = fit(size, min(max(size), _FLOW_SIDE))
-        small = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
-        result: np.ndarray = painted.astype(np.float32)
-        weight = np.zeros(small.shape[:2], np.float32)
-        # Under a mask's black the content must come back, and there is no style to carry out of it.
+        width, height = fit(size_of(content), min(max(size_of(content)), _FLOW_SIDE))
+        scene = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
+        # Under a mask's black the content must come back, and there is no paint to carry out of it.
         styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
-        if past := self._past:
-            flow = self._flow.calc(luminance(small), luminance(past.small), None)  # type: ignore[call-overload]
-            age = np.minimum(_warp(past.age, flow, cv2.INTER_LINEAR), self._oldest)
-            weight = age / (age + 1) * _trust(small, past.small, flow)
-            # What shows of the scene itself is taken from this frame, so that warping cannot blur it.
-            showing = _showing(content, painted, styled)
-            carried = _warp(cv2.addWeighted(past.result, 1, past.content, -showing, 0, dtype=cv2.CV_32F), flow)
-            carried = cv2.addWeighted(carried, 1, content, showing, 0, dtype=cv2.CV_32F)
-            share = cv2.copyTo(resize(weight, size), styled)
-            result = cv2.blendLinear(carried, result, share, 1 - share)
-        self._past = _Past(content, result, small, (resize(styled, size_of(small)) > 127) / (1 - weight))
-        return cv2.add(result, 0.0, dtype=cv2.CV_8U)
+        if self._keys:
+            self._follow(scene)
+        result = self._compose(content, painted, styled) if self._keys else painted
+        if not self._keys or self._age == self._period:
+            self._keys, self._age = [_new_key(content, painted, styled, scene), *self._keys[:1]], 0
+        self._last_scene = scene
+        return result
+
+    def _follow(self, scene: Pixels) -> None:
+        step = self._dis.calc(luminance(scene), luminance(self._last_scene), None)  # type: ignore[call-overload]
+        if np.median(np.abs(step[::8, ::8]).max(2)) < 0.15:
+            # The camera stands still, so the flow in a flat sky is only noise, which would set the paint swimming.
+            step *= 1 - _falling(_error(scene, self._last_scene), 4, 8)[..., None]
+        before = self._keys[0].trust.sum()
+        for key in self._keys:
+            key.follow(step, scene)
+        self._age += 1
+        if self._keys[0].trust.sum() <= _CUT * before:
+            self._keys = []
+
+    def _compose(self, content: Pixels, painted: Pixels, styled: Pixels) -> Pixels:
+        result: np.ndarray = painted.astype(np.float32)
+        for key, weight in zip(self._keys, (1, 1 - self._age / self._period), strict=False):
+            if weight:
+                share = cv2.copyTo(resize(_feathered(key.trust) * weight, size_of(content)), styled)
+                result = _mix(result, key.on(content), share)
+        return cv2.add(result, 0.0, dtype=cv2.CV_8U)  # type: ignore[call-overload]
 
 
-def _warp(plane: np.ndarray, flow: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
-    """The plane as it lies after the motion. The flow may be at another size."""
-    size = size_of(plane)
-    if size != size_of(flow):
-        flow = cv2.resize(flow * np.divide(size, size_of(flow), dtype=np.float32), size)
-    return cv2.remap(plane, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _trust(now: Pixels, before: Pixels, flow: np.ndarray) -> Share:
-    """1 where the flow explains the frame, 0 at what has just come into view and a little way round it."""
-    change = cv2.GaussianBlur(cv2.subtract(now, _warp(before, flow), dtype=cv2.CV_32F), (5, 5), 1)
-    red, green, blue = cv2.split(np.abs(change))
-    error = cv2.blur(cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((5, 5), np.uint8)), (5, 5))
-    trust = ((_DIFFERS - error) / (_DIFFERS - _MATCHES)).clip(0, 1)
-    # Networks paint a picture's rim badly. Twice the flow keeps it from being dragged inwards, frame after frame.
-    inside = cv2.remap(np.ones_like(trust), 2 * flow, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
-    return trust * inside * (trust.mean() > _CUT)
+def _new_key(content: Pixels, painted: Pixels, styled: Pixels, scene: Pixels) -> _Key:
+    showing = _showing(content, painted, styled)
+    paint = cv2.addWeighted(painted, 1, content, -showing, 0, dtype=cv2.CV_32F)
+    trust = (cv2.blur(resize(styled, size_of(scene)), (3, 3)) > 127).astype(np.float32)
+    return _Key(paint, showing, scene, np.zeros((*trust.shape, 2), np.float32), trust)
 
 
 def _showing(content: Pixels, painted: Pixels, styled: Pixels) -> float:
-    """How much of the content's finest detail the style keeps: all for a change of colour, none for thick paint."""
+    """How much of the content's finest detail the style keeps: all for a change of colour, none for paint.
+
+    That part is taken from each frame itself, so a graded video keeps its own grain and its changes of light.
+    """
     rows = (luminance(picture[::8]).astype(np.float32) for picture in (content, painted))
     before, after = (np.diff(levels)[styled[::8, 1:] > 0] for levels in rows)
     shared, own, theirs = (float(np.vdot(a, b)) for a, b in ((before, after), (before, before), (after, after)))
-    # The slope of the regression, times the share of the variance that it explains.
-    return shared / (own + 1) * shared**2 / (own * theirs + 1)
+    explained = shared**2 / (own * theirs + 1)
+    return shared / (own + 1) * float(np.interp(explained, (0.6, 0.9), (0, 1)))
+
+
+def _mix(under: np.ndarray, over: np.ndarray, share: Share) -> np.ndarray:
+    """A cross-fade that keeps its contrast. Unlike strokes cancel when averaged, which would show as a pulse."""
+    mixed = cv2.blendLinear(over, under, share, 1 - share)
+    width, height = size_of(mixed)
+    reach = (2 * (max(width, height) // 100) + 3,) * 2
+    strokes, disagreement = (plane - cv2.blur(plane, reach) for plane in (luminance(mixed), luminance(over - under)))
+    area = fit((width, height), max(1, max(width, height) // reach[0]))
+    kept, lost = (cv2.blur(resize(plane * plane, area), (3, 3)) for plane in (strokes, disagreement))
+    gain = np.sqrt(1 + np.minimum(share * (1 - share) * cv2.resize(lost / (kept + 1), (width, height)), 1)) - 1
+    return cv2.add(mixed, cv2.cvtColor(strokes * gain, cv2.COLOR_GRAY2RGB))
+
+
+def _error(scene: Pixels, predicted: Pixels) -> np.ndarray:
+    """The largest difference of colour near each pixel, grain aside."""
+    red, green, blue = cv2.split(
+        np.abs(cv2.GaussianBlur(cv2.subtract(scene, predicted, dtype=cv2.CV_32F), (7, 7), 1.5))
+    )
+    return cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((_HALO, _HALO), np.uint8))
+
+
+def _stretch(flow: Flow) -> np.ndarray:
+    """The steepest slope of the flow. Behind a moving object, a plain background would be drawn out into streaks."""
+    across, down = (np.abs(cv2.Sobel(flow, cv2.CV_32F, dx, 1 - dx, scale=1 / 8)) for dx in (1, 0))
+    return cv2.blur(np.maximum(*cv2.split(cv2.max(across, down))), (_HALO, _HALO))
+
+
+def _falling(values: np.ndarray, start: float, end: float) -> Share:
+    return ((end - values) / (end - start)).clip(0, 1)
+
+
+def _feathered(trust: Share) -> Share:
+    return cv2.blur(cv2.erode(trust, np.ones((_HALO, _HALO), np.uint8)), (_HALO, _HALO))
+
+
+def _enlarged(flow: Flow, size: Size) -> Flow:
+    return flow if size == size_of(flow) else cv2.resize(flow * np.divide(size, size_of(flow), dtype=np.float32), size)
+
+
+def _warp(
+    plane: np.ndarray, flow: Flow, interpolation: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_REPLICATE
+) -> np.ndarray:
+    return cv2.remap(plane, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=border)  # type: ignore[call-overload]
