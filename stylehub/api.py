@@ -66,10 +66,8 @@ class Stylizer:
     ) -> None:
         if progress is not None and not callable(progress):
             raise ParameterError("progress must be a function of (step, total, preview).")
-        if params.get("device") is not None and params["device"] != "cpu":
-            from stylehub import devices
-
-            params["device"] = str(devices.choose(str(params["device"])))
+        if params.get("device") is not None:
+            params["device"] = _checked_device(str(params["device"]))
         self.common = Common.parse({name: params.pop(name) for name in Common.model_fields if name in params})
         self._progress = progress
         with _memory_errors():
@@ -187,6 +185,14 @@ class Stylizer:
         picture = preview()
         if self._progress(step, total, picture.fitted(min(PREVIEW_SIZE, max(picture.size))).to_pil()) is False:
             raise Cancelled(f"Cancelled at step {step} of {total}.")
+
+
+def _checked_device(name: str) -> str:
+    if name == "cpu":  # always there, and PyTorch is slow to import
+        return name
+    from stylehub import devices
+
+    return str(devices.choose(name))
 
 
 def _check_pixels(size: Size, limit: int, parameter: str, subject: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stylehub.analogy import relation
 from stylehub.analogy.relation import blurred
-from stylehub.analogy.synthesis import Analogy, Field, render
+from stylehub.analogy.synthesis import Analogy, Field, Planes, render
 from stylehub.imaging import colour, grading
 from stylehub.imaging.picture import Picture, Pixels
 
@@ -51,6 +51,10 @@ class Features:
         self._a, self._a_prime, self._b = a, a_prime, b
         self._kept_chroma = float(np.interp(chroma, [0.1, 0.5], [0, 1]))
         self._correction = np.array([tone, chroma, chroma], np.float32) * correct
+        if correct and source is None and tone > 0.5:
+            # Few places in A are very light or dark, and a white sky would repeat one of them like wallpaper.
+            common = np.quantile(blurred(a[..., 0], 4)[usable], [0.15, 0.8])
+            a, b = (_with_broad_tones_within(planes, *common) for planes in (a, b))
         channels = np.s_[..., : 3 if self._in_colour else 1]
         self.analogy = Analogy(a[channels], a_prime[channels], b[channels], usable)
 
@@ -71,6 +75,12 @@ def _smoothed(rgb: Pixels, sigma: float) -> Pixels:
     """A picture without its strokes, but with its larger edges."""
     soft = cv2.medianBlur(cv2.GaussianBlur(rgb, (0, 0), sigma), 2 * round(2 * sigma) + 1)
     return cv2.bilateralFilter(soft, 9, 40, 4)
+
+
+def _with_broad_tones_within(ycc: Planes, low: float, high: float) -> Planes:
+    broad, held = blurred(ycc[..., 0], 4), ycc.copy()
+    held[..., 0] += broad.clip(low, high) - broad
+    return held
 
 
 def _luminance_moments(picture: Picture) -> tuple[float, float]:

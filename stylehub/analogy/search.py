@@ -16,7 +16,7 @@ SIDE = 2 * RADIUS + 1
 
 
 @numba.njit(fastmath=True, inline="always")
-def _distance(query: Any, weights: Any, example: Any, start: int, stride: int, run: int) -> float:
+def _distance(query: Any, weights: Any, example: Any, start: int, stride: int, run: int) -> np.float32:
     total = np.float32(0)
     for row in range(SIDE):
         here, there = uint64(row * run), uint64(start + row * stride)
@@ -83,7 +83,7 @@ def sweep(
             candidates[count] = source
             count += 1
 
-        best, least = 0, np.inf
+        best, least = 0, np.float32(0)
         for index in range(count + 2):
             if index < count:
                 source = candidates[index]

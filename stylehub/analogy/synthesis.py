@@ -50,7 +50,7 @@ def synthesize(
 ) -> Iterator[tuple[int, int, Callable[[], Field]]]:
     """Yield (step, total, a function giving the field at full size) after each sweep. The last is the answer."""
     levels, random = analogy.pyramid(), np.random.default_rng(seed)
-    field = _spread_evenly(levels[0])
+    field = _tiled(levels[0])
     with ThreadPoolExecutor(max(1, cv2.getNumThreads())) as pool:
         for index, level in enumerate(levels):
             canvas = _Canvas(level, levels[index - 1] if index else None, field, fidelity, random)
@@ -79,12 +79,9 @@ def render(planes: Planes, field: Field, blend: bool = False) -> Planes:
     return result + change / 6
 
 
-def _spread_evenly(level: Analogy) -> Field:
-    """The first guess: A stretched over B. When B is A, it is already the answer."""
-    (height, width), (rows, columns) = level.b.shape[:2], level.a.shape[:2]
-    return np.stack(
-        np.meshgrid(np.arange(height) * rows // height, np.arange(width) * columns // width, indexing="ij"), 2
-    )
+def _tiled(level: Analogy) -> Field:
+    """The first guess: A repeated over B. When B is A, it is already the answer."""
+    return np.indices(level.b.shape[:2]).transpose(1, 2, 0) % level.a.shape[:2]
 
 
 def _carried(field: Field, finer: list[Analogy]) -> Field:
@@ -155,7 +152,8 @@ class _Canvas:
                 self._stride,
                 self._target.ravel(),
                 self._sources.ravel(),
-                *self._target.shape[1:],
+                self._target.shape[1],
+                self._target.shape[2],
                 self._copied,
                 (self._whole if done else self._causal).ravel(),
                 *self._tree,

@@ -65,21 +65,17 @@ def histogram(values: Pixels, weights: NDArray[Any] | None = None) -> NDArray[An
 
 
 def matching_curve(source: NDArray[Any], target: NDArray[Any], max_gain: float) -> NDArray[Any]:
-    """The rising curve that turns one histogram into another, no steeper than `max_gain`.
-
-    Bin i runs from i - 0.5 to i + 0.5, and the curve is given at those edges: one value more than there are bins.
-    """
-    edges = np.arange(len(target) + 1) - 0.5
-    # A trace in every bin makes both cumulative histograms invertible.
-    source_below, target_below = (np.append(0, np.cumsum(h + 1e-12)) / (h + 1e-12).sum() for h in (source, target))
-    exact = np.interp(source_below, target_below, edges)
-    middles = np.interp((source_below[1:] + source_below[:-1]) / 2, target_below, edges)
-    if np.all(np.diff(exact)[source > 0] <= max_gain):
-        return exact
+    """Where each level goes to turn one histogram into another, by a rising curve no steeper than `max_gain`."""
+    levels, used, offered = np.arange(256), np.flatnonzero(source), np.flatnonzero(target)
+    # A level goes where its middle pixel does. The target's pixels are spread evenly within each of its levels.
+    ranks = (source.cumsum() - source / 2)[used]
+    found = offered[np.searchsorted(target.cumsum()[offered], ranks).clip(max=len(offered) - 1)]
+    exact = found + 0.5 - (target.cumsum()[found] - ranks) / target[found]
     # Less a ramp of the steepest slope allowed, the curve has to fall: the nearest such is an isotonic regression.
-    ramp = max_gain * np.arange(len(source))
-    limited = (ramp - _isotonic(ramp - middles, source + 1e-9)).clip(0, len(target) - 1)
-    return np.convolve(np.pad(limited, 1, "edge"), [0.5, 0.5], "valid")
+    ramp = max_gain * used
+    curve = np.interp(levels, used, ramp - _isotonic(ramp - exact, source[used]))
+    # Levels too rare to have been sampled, such as a star's, keep their distance from the rest.
+    return (curve + levels - levels.clip(used[0], used[-1])).clip(offered[0], offered[-1])
 
 
 def _isotonic(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
@@ -101,8 +97,9 @@ def apply_curves(rgb: Pixels, curves: NDArray[Any]) -> Pixels:
     Where a curve is steep, one level in stands for several out. Each pixel takes the one nearest to the mean of its
     neighbours, so that a smooth sky stays smooth instead of breaking into bands.
     """
-    middle = np.rint((curves[1:] + curves[:-1]) / 2)
-    lowest, highest = np.minimum(np.ceil(curves[:-1]), middle), np.maximum(np.floor(curves[1:]), middle)
+    middle = np.rint(curves)
+    edges = np.concatenate([curves[:1], (curves[1:] + curves[:-1]) / 2, curves[-1:]])
+    lowest, highest = np.minimum(np.ceil(edges[:-1]), middle), np.maximum(np.floor(edges[1:]), middle)
 
     def through(table: NDArray[Any]) -> Pixels:
         return cv2.LUT(rgb, table.clip(0, 255).astype(np.uint8)[:, None])

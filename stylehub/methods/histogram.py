@@ -39,7 +39,7 @@ def prepare(setup: Setup) -> Painter:
 METHOD = Method(
     name="histogram",
     title="Histogram match",
-    summary="Takes the whole range of a picture's colours, from its shadows to its lights.",
+    summary="Borrows the whole range of a picture's colours, from its shadows to its lights.",
     paper="Gatys et al. 2016",
     takes="picture",
     options=HistogramOptions,

@@ -53,7 +53,7 @@ def _moments(colours: Pixels, weights: NDArray[Any]) -> tuple[NDArray[Any], NDAr
 METHOD = Method(
     name="reinhard",
     title="Colour transfer",
-    summary="Takes the overall colour cast and contrast of a picture.",
+    summary="Borrows the overall colour cast and contrast of a picture.",
     paper="Reinhard et al. 2001",
     takes="picture",
     options=PaletteOptions,

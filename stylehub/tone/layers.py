@@ -58,9 +58,7 @@ class Layers:
         curve = grading.matching_curve(self.histogram(plane), target, max_gain)
         padded = np.pad(curve, 8, "reflect", reflect_type="odd")
         table = np.convolve(padded, cv2.getGaussianKernel(17, 3)[:, 0], "valid").astype(np.float32)
-        return cv2.remap(
-            table[None], plane + 0.5, np.zeros_like(plane), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        return cv2.remap(table[None], plane, np.zeros_like(plane), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _edge_height(light: Plane) -> float:

@@ -43,6 +43,6 @@ def with_gradient(plane: Plane, changes: Gradient, reach: float) -> Plane:
     convergence[:, 1:] += across
     convergence[:, :-1] -= across
     rows, columns = ((2 - 2 * np.cos(np.pi * np.arange(n) / n)).astype(np.float32) for n in padded.shape)
-    spectrum = cv2.dct(padded, padded)
+    spectrum: Plane = cv2.dct(padded, padded)
     spectrum /= rows[:, None] + (columns + np.float32(reach**-2))
     return plane + cv2.idct(spectrum, spectrum)[:height, :width]

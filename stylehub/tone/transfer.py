@@ -75,7 +75,7 @@ def _relit(photo: Layers, look: Look, texture: float) -> Plane:
     def limits(slope: Plane) -> tuple[Plane, Plane]:
         # Slopes are neither flattened nor blown up, and those as faint as noise grow least.
         signal = (np.abs(slope) * (0.5 / _NOISE) - 0.5).clip(0, 1)
-        return slope * (contrast / 2), slope * (max(contrast, 1.25) + 3 * contrast * signal)
+        return slope * (contrast * min(texture, 1) / 2), slope * (max(contrast, 1.25) + 3 * contrast * signal)
 
     return with_gradient_between(light, photo.gradient, limits, photo.sigma / 2)
 
