@@ -9,7 +9,7 @@ import gradio as gr
 
 from stylehub.hub import Model
 from stylehub.ui import storage
-from stylehub.ui.controls import Settings, Values
+from stylehub.ui.controls import INSTANT, Settings, Values
 from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
 from stylehub.ui.studio import Studio
@@ -70,6 +70,14 @@ def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sampl
             photo = picture_input(studio, "Your photo", sample, height=280)
             button = gr.Button("Apply", variant="primary", render=False)
             settings = Settings((), button, skip=["feather"])
+            untested = [(model.card.title, model.name) for model in models if not model.card.tested]
+            others = gr.Dropdown(
+                untested,
+                value=None,
+                label="Other people's models",
+                info="Fetched on first use, and not run by this project",
+                visible=bool(untested),
+            )
         with result_column():
             choice = model_tiles(models, heading)
             result = Result(studio, "Click a style.")
@@ -78,4 +86,6 @@ def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sampl
         content = studio.picture(values[photo], "photo")
         return Order(content, [studio.model(values[choice])], settings.params(values), name_of(values[photo]))
 
-    result.connect([button.click, choice.input], {photo, choice, *settings.inputs}, take)
+    picked = others.input(lambda name: name, others, choice, **INSTANT)
+    choice.input(lambda: None, None, others, **INSTANT)
+    result.connect([button.click, choice.input, picked.then], {photo, choice, *settings.inputs}, take)

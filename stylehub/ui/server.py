@@ -30,6 +30,7 @@ def serve(
     studio = Studio(_offered(models), Limits.from_environment())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are deleted then too
     guards.refuse_addresses()
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one
     gr.set_static_paths([storage.EXAMPLES, *filter(None, (model.sample for model in studio.models.values()))])
     with storage.private_folder(), contextlib.closing(studio):
         app = page.build(studio).queue(max_size=QUEUE_SIZE, default_concurrency_limit=QUICK_PLACES)

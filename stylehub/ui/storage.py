@@ -23,7 +23,7 @@ EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 VIEW_SIZE = 1600
 _VIEW = ".view"
 _MIN_AGE = 10  # seconds in which a file may still be on its way in or out
-# Three times as quick as Pillow's fastest compression, and no larger on photographs.
+# Over twice as quick as Pillow's fastest compression, and no larger on photographs.
 _PNG = (
     *(cv2.IMWRITE_PNG_COMPRESSION, 1),
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),

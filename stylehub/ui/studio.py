@@ -32,8 +32,10 @@ class Studio:
             raise ModelError(f"This server has no model {name!r:.80}. {suggest(str(name)[:80], self.models)}")
         return self.models[name]
 
-    def models_of(self, *methods: str) -> list[Model]:
-        return [model for model in self.models.values() if model.method in methods]
+    def models_of(self, *methods: str, drawn: bool = False) -> list[Model]:
+        """The models of these methods that take a photo, or else those that take a drawing."""
+        models = self.models.values()
+        return [model for model in models if model.method in methods and (model.card.input != "photo") == drawn]
 
     def picture(self, value: Any, role: str) -> Picture:
         """Decode the value of a file input, or a data URL."""

@@ -138,10 +138,10 @@ def tiles(items: Sequence[Tile], value: str | None = None, *, heading: str) -> g
 
 
 def model_tiles(models: Sequence[Model], heading: str) -> gr.HTML:
-    """The first model that is known to work starts out chosen."""
-    shown = [Tile(model.name, title_of(model), model.sample and model.sample.resolve()) for model in models]
-    first = next((model.name for model in models if model.card.tested), None)
-    return tiles(shown, first, heading=heading if models else "This server offers no model of this kind")
+    """The models that are known to work, with the first one chosen."""
+    shown = [Tile(model.name, model.card.title, model.sample) for model in models if model.card.tested]
+    first = shown[0].key if shown else None
+    return tiles(shown, first, heading=heading if shown else "This server has no tested model of this kind")
 
 
 @dataclass(frozen=True)

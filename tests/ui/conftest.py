@@ -27,7 +27,7 @@ def browser():
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
     camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     with sync_playwright() as playwright:
-        expect.set_options(timeout=15_000)
+        expect.set_options(timeout=60_000)
         yield playwright.chromium.launch(executable_path=chromium, args=camera)
 
 

@@ -9,4 +9,4 @@ TITLE = "Collections"
 
 def build(studio: Studio) -> None:
     intro("Give a landscape the look of a painter's whole work, or of another season.")
-    photo_and_model(studio, studio.models_of("cyclegan"), "Click a collection", "river.jpg")
+    photo_and_model(studio, studio.models_of("cyclegan", "pix2pix"), "Click a collection", "river.jpg")

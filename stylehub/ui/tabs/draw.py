@@ -22,7 +22,7 @@ EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town h
 
 def build(studio: Studio) -> None:
     models = sorted(
-        studio.models_of("pix2pix"), key=lambda model: (not model.card.tested, model.card.input != "sketch")
+        studio.models_of("pix2pix", drawn=True), key=lambda model: (not model.card.tested, model.card.input != "sketch")
     )
     first = models[0] if models and models[0].card.tested else None
     intro("Draw, and the picture follows each stroke.")

@@ -20,7 +20,7 @@ from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, 
 
 TITLE = "Regions"
 PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
-EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["great-wave.jpg", "cafe-terrace.jpg"]}
+EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
 def build(studio: Studio) -> None:
