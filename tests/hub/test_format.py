@@ -22,7 +22,7 @@ from upstream import psnr
 from stylehub import ModelError, hub, methods, models, stylize
 from stylehub.devices import to_pixels
 from stylehub.hub import catalogue, folders
-from stylehub.nets.layers import noise_field
+from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE
 
 CPU = torch.device("cpu")
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -39,7 +39,7 @@ def network_picture(model, picture):
     network, rgb = model.load().requires_grad_(False), np.array(picture)
     if model.method != "wct":
         return network.paint(rgb, 0)
-    noise = noise_field(*rgb.shape[:2], np.random.default_rng(0))
+    noise = torch.ones(1, NOISE_PLANES, *(side // NOISE_STRIDE for side in rgb.shape[:2]))
     return to_pixels(network.restyle(network.tensor(rgb), lambda _, features, __: features, range(1, 6), noise))
 
 
