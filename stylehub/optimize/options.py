@@ -31,7 +31,7 @@ class Plan:
     steps: int
     scales: int | None = None  # None: halve until the picture is small
     optimizer: Optimizer = "adam"
-    learning_rate: float = 0.04
+    learning_rate: float = 0.035
     init: Start = "content"
     network: Network = "vgg16"
     content_layers: tuple[str, ...] = ("relu4_2",)
@@ -92,7 +92,7 @@ class DescentOptions(PictureOptions):
     tv_weight: float | None = Field(None, ge=0, le=1000, description="Smoothness: the weight of total variation")
     optimizer: Optimizer | None = Field(None, description="Adam is quick; L-BFGS goes further in a long run")
     learning_rate: float | None = Field(
-        None, ge=0.001, le=1, description="Size of the first step, as a share of the range from black to white"
+        None, ge=0.001, le=1, description="Size of the largest step, as a share of the range from black to white"
     )
     init: Start | None = Field(None, description="Start from the photo, or from noise drawn from the seed")
     scales: int | None = Field(None, ge=1, le=6, description="Sizes painted in turn, each twice the one before")

@@ -75,13 +75,15 @@ class Patches:
         banks, calls = self.analyse(scene.side), itertools.count()
         shares = {name: stats.weights_for(scene.content[name], region.share) for name in banks}
         texture = self.texture(scene)
+        # Relative to the style's features alone, the error of a faint style would drown the content.
+        powers = {name: (bank.power + scene.content[name].float().square().mean()) / 2 for name, bank in banks.items()}
         targets: dict[str, tuple[Tensor, Tensor]] = {}
 
         def loss(features: Features) -> Tensor:
             if next(calls) % STEPS_PER_MATCH == 0:
                 for name, bank in banks.items():
                     mean, count = bank.rebuild(features[name].detach(), self.plan.patch_stride)
-                    weight, share = count / (count.mean() * bank.power), shares[name]
+                    weight, share = count / (count.mean() * powers[name]), shares[name]
                     targets[name] = mean * CONTRAST, weight if share is None else weight * share
             errors = [((features[name] - mean).square() * weight).mean() for name, (mean, weight) in targets.items()]
             return torch.stack(errors).mean() + self.plan.texture_weight * texture(features)

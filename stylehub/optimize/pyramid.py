@@ -17,11 +17,21 @@ from stylehub.methods.base import Job
 from stylehub.nets import vgg
 from stylehub.optimize.descent import descend
 from stylehub.optimize.options import Plan
-from stylehub.optimize.scene import MIN_POWER, Features, Loss, Region, Scene, encodable, encode, layer_weights
+from stylehub.optimize.scene import (
+    MIN_POWER,
+    Features,
+    Loss,
+    Region,
+    Scene,
+    encodable,
+    encode,
+    layer_weights,
+    sized_style,
+)
 
 SMALLEST_SCALE = 96
 CONTRAST = 0.226  # of an average photograph: the unit in which VGG takes pixels, and smoothness is measured
-T = dict(ratio=1.3, decay=0.8, noise=0.02, amp=1.0, cw=1.0)
+STEPS_RATIO, RATE_RATIO = 0.77, 0.8  # of each scale to the one before
 
 
 def load_network(plan: Plan, device: str | None) -> vgg.VGG:
@@ -50,16 +60,16 @@ def paint(
         # With one channel the optimizer cannot lean on colour noise, which a grey result would then lose.
         if all(colour.is_grey(picture.rgb) for picture in (job.content, *styles)):
             canvas = canvas[:, :1]
-        done = 0
+        done, powers = 0, style_powers(plan, network, styles, job.weights)
         for index, (shrink, steps) in enumerate(schedule(plan, max(width, height))):
             size = encodable((content.shape[1] // shrink, content.shape[0] // shrink))
             canvas = _resized(canvas, size)
             if index == 0:
                 canvas = _with_noise(canvas, plan, generator)
             scene = Scene(encode(network, resize(content, size), plan.layers), regions, max(width, height) // shrink)
-            loss = objective(plan, network, scene, style_loss(scene))
+            loss = objective(plan, network, scene.content, powers, style_loss(scene))
             del scene  # most of its features are needed no longer
-            for pixels in descend(loss, canvas, steps, plan.optimizer, plan.learning_rate * T["decay"] ** index):
+            for pixels in descend(loss, canvas, steps, plan.optimizer, plan.learning_rate * RATE_RATIO**index):
                 done, canvas = done + 1, pixels
                 job.report(done, plan.steps, functools.partial(cropped, canvas))
         return cropped(canvas)
@@ -69,13 +79,15 @@ def schedule(plan: Plan, side: int) -> list[tuple[int, int]]:
     """For each scale from the coarsest, by how much it shrinks the picture and how many steps it takes."""
     scales = min(plan.scales or max(1, (side // SMALLEST_SCALE).bit_length()), plan.steps)
     shrinks = [2**level for level in reversed(range(scales))]
-    shares = np.cumsum([0, *layer_weights(shrinks, 1 / T["ratio"])])
+    shares = np.cumsum([0, *layer_weights(shrinks, STEPS_RATIO)])
     steps = 1 + np.diff(np.round(shares * (plan.steps - scales)).astype(int))
     return list(zip(shrinks, steps.tolist(), strict=True))
 
 
-def objective(plan: Plan, network: vgg.VGG, scene: Scene, style_loss: Loss) -> Callable[[Tensor], Tensor]:
-    layers, content_loss = list(scene.content), _content_loss(plan, scene.content)
+def objective(
+    plan: Plan, network: vgg.VGG, content: Features, powers: dict[str, float], style_loss: Loss
+) -> Callable[[Tensor], Tensor]:
+    layers, content_loss = list(content), _content_loss(plan, content, powers)
 
     def loss(canvas: Tensor) -> Tensor:
         features = network(canvas.expand(-1, 3, -1, -1), layers)
@@ -88,12 +100,25 @@ def objective(plan: Plan, network: vgg.VGG, scene: Scene, style_loss: Loss) -> C
     return loss
 
 
-def _content_loss(plan: Plan, content: Features) -> Loss:
-    """The squared error of the features, relative to the mean square of the content's."""
+def style_powers(plan: Plan, network: vgg.VGG, styles: Sequence[Picture], weights: Sequence[float]) -> dict[str, float]:
+    """The mean square of the styles' features at each content layer, judged from small copies."""
+    powers = dict.fromkeys(plan.content_layers, 0.0)
+    for style, weight in zip(styles, weights, strict=True):
+        for name, features in encode(network, sized_style(style, 128, plan.style_scale).rgb, powers).items():
+            powers[name] += weight * features.float().square().mean().item()
+    return powers
+
+
+def _content_loss(plan: Plan, content: Features, powers: dict[str, float]) -> Loss:
+    """The squared error of the features, relative to the mean square of the content's.
+
+    Relative to a misty photo's faint features any stroke would be a gross error, so the style's set a floor.
+    """
     targets = [content[name].float() for name in plan.content_layers]
     shares = layer_weights(targets, 2 if plan.geometric_weights else 1)
     scales = [
-        share / target.square().mean().clamp_min(MIN_POWER) for share, target in zip(shares, targets, strict=True)
+        share / target.square().mean().clamp_min(max(0.6 * powers[name], MIN_POWER))
+        for name, share, target in zip(plan.content_layers, shares, targets, strict=True)
     ]
 
     def loss(features: Features) -> Tensor:
@@ -146,8 +171,8 @@ def _resized(canvas: Tensor, size: Size) -> Tensor:
 
 
 def _with_noise(canvas: Tensor, plan: Plan, generator: torch.Generator) -> Tensor:
-    """Even a start from the content gets a little noise: on a flat sky all gradients are alike, and no stroke forms."""
+    """Even the content gets a little noise: on a flat sky all gradients are alike, and no stroke forms."""
     noise = torch.randn(canvas.shape, generator=generator, device="cpu").to(canvas.device)
     if plan.init == "noise":
         return (canvas.mean((2, 3), keepdim=True) + 0.1 * noise).clamp_(0, 1)
-    return (canvas + T["noise"] * noise[:, :1]).clamp_(0, 1)
+    return (canvas + 0.02 * noise[:, :1]).clamp_(0, 1)

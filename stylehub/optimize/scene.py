@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from stylehub.nets.vgg import VGG
 
 STRIDE = 16  # of the deepest layer: pooling drops what lies past a multiple of it
 MIN_SIDE = 48  # the deepest layer still holds a 3x3 patch
+RIM = 0.02
 MIN_POWER = 0.1  # errors are relative to the mean square of features, which a flat picture would bring near 0
 
 Features = dict[str, Tensor]
@@ -41,7 +43,11 @@ def encode(network: VGG, rgb: Pixels, layers: Collection[str]) -> Features:
 
 def sized_style(picture: Picture, side: int, style_scale: float) -> Picture:
     """The style as it should appear in a picture of this long side, in bounded memory."""
-    width, height = fit(picture.size, side * style_scale)
+    # A scan's rim often holds a sliver of frame or wall, which would be painted along the result's edges.
+    left, top = (int(length * RIM) for length in picture.size)
+    zoomed = style_scale * (1 - 2 * max(left, top) / max(picture.size))
+    picture = _part(picture, np.s_[top : -top or None, left : -left or None])
+    width, height = fit(picture.size, side * zoomed)
     # A narrow strip is enlarged, not distorted, until the network can see it.
     zoom = max(1, MIN_SIDE / min(width, height))
     wanted = [round(length * zoom) for length in (width, height)]
@@ -49,8 +55,12 @@ def sized_style(picture: Picture, side: int, style_scale: float) -> Picture:
     if kept != wanted:
         rows = _bands(picture.size[1], kept[1] / wanted[1])[:, None]
         columns = _bands(picture.size[0], kept[0] / wanted[0])
-        picture = Picture(picture.rgb[rows, columns], None if picture.alpha is None else picture.alpha[rows, columns])
+        picture = _part(picture, (rows, columns))
     return picture.resized((kept[0], kept[1]))
+
+
+def _part(picture: Picture, index: Any) -> Picture:
+    return Picture(picture.rgb[index], None if picture.alpha is None else picture.alpha[index])
 
 
 def _bands(length: int, share: float) -> np.ndarray:

@@ -17,11 +17,11 @@ from stylehub.stats import Moments
 
 Distance = Callable[[Moments], Tensor]
 Group = tuple[str, ...]  # the layers whose channels are correlated: one, or two neighbours
-T = dict(exact=False, lw=1.0, ridge=1e-3, ns=5, polish=2)
+RIDGE = 1e-3
 
 
 class Texture:
-    """The style loss of `gatys`. Each style is analysed once for each scale."""
+    """The style loss that compares statistics. Each style is analysed once for each scale."""
 
     def __init__(self, recipe: Recipe, network: VGG, styles: Sequence[Picture]) -> None:
         self.recipe, self.network, self.styles = recipe, network, styles
@@ -30,7 +30,7 @@ class Texture:
         self.analyse = functools.lru_cache(6)(self._analyse)
 
     def __call__(self, scene: Scene) -> Loss:
-        shares = layer_weights(self.groups, 0.5 if self.recipe.geometric_weights else T["lw"])
+        shares = layer_weights(self.groups, 0.5 if self.recipe.geometric_weights else 1)
         terms = [
             self._term(group, share, targets, scene, region)
             for group, share, *targets in zip(self.groups, shares, *self.analyse(scene.side), strict=True)
@@ -102,18 +102,19 @@ def gram_distance(target: Moments, channels: int, shifted: bool) -> Distance:
 
 
 def wasserstein_distance(target: Moments) -> Distance:
-    """The squared Wasserstein distance between Gaussians, as `stats.wasserstein` but at a quarter of the cost.
+    """The squared Wasserstein distance between Gaussians: `stats.wasserstein`, but quicker.
 
     Descent needs only a rough rotation, so that is found in few iterations and in the network's own precision.
     """
-    factor, rough = target.gaussian(T["ridge"]).factor, devices.precision(target.mean.device)
+    factor, rough = target.gaussian(RIDGE).factor, devices.precision(target.mean.device)
 
     def distance(source: Moments) -> Tensor:
         with torch.no_grad():
-            own = source.gaussian(T["ridge"]).factor.mT  # as LAPACK stores it, which saves slow transposing copies
+            own = source.gaussian(RIDGE).factor.mT  # as LAPACK stores it, which saves slow transposing copies
             rotation = stats.polar((own @ factor).to(rough), steps=5, polish=2)
             error = torch.baddbmm(own, rotation.to(own.dtype), factor.mT, alpha=-1)
             slope = torch.linalg.solve_triangular(own, error, upper=True)
+        # The gradient by the covariance is known, so nothing is differentiated through the iteration.
         change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
         return (source.mean - target.mean).square().sum(1) + error.square().sum((1, 2)) + change
 

@@ -1,0 +1,100 @@
+"""How soon `gatys` reaches the loss of the textbook run: float32, one scale, 200 steps of PyTorch's L-BFGS.
+
+    python benchmarks/textbook.py [CONTENT STYLE] [--size 512] [--device cpu] [--save FOLDER]
+
+Both minimise the same sum of content, Gram and total-variation losses, and one float32 function scores both.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import EXAMPLES, unit
+from torch import Tensor
+
+from stylehub import devices, stylize
+from stylehub.imaging.files import read
+from stylehub.imaging.picture import Picture
+from stylehub.methods.gatys import GatysOptions
+from stylehub.nets import vgg
+from stylehub.optimize.pyramid import objective, style_powers
+from stylehub.optimize.scene import Region, Scene, encodable, encode
+from stylehub.optimize.texture import Texture
+
+# Coarse scales paint larger strokes, but this loss is of the full size alone and falls soonest without them.
+SETTINGS = {"style_loss": "gram", "scales": 1}
+BUDGETS = (30, 40, 50, 65, 80, 100, 130, 170)
+Objective = Callable[[Tensor], Tensor]
+
+
+def float32_loss(content: Picture, style: Picture, device: torch.device) -> Objective:
+    network = vgg.VGG(vgg.read_convolutions("vgg16")).requires_grad_(False).to(device)
+    recipe = GatysOptions.parse(SETTINGS).recipe()
+    features = encode(network, content.rgb, recipe.layers)
+    scene = Scene(features, [Region(None, [1.0])], max(content.size))
+    powers = style_powers(recipe, network, [style], [1.0])
+    return objective(recipe, network, features, powers, Texture(recipe, network, [style])(scene))
+
+
+def textbook(loss: Objective, start: Tensor, steps: int) -> Tensor:
+    pixels = start.contiguous().requires_grad_()
+    optimizer = torch.optim.LBFGS([pixels], max_iter=steps, max_eval=steps, tolerance_grad=0, tolerance_change=0)
+
+    def evaluate() -> Tensor:
+        optimizer.zero_grad()
+        value = 1e6 * loss(pixels)  # at the usual magnitude, or L-BFGS's fixed thresholds would stall it
+        value.backward()
+        return value.detach()
+
+    optimizer.step(evaluate)
+    return pixels.detach()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("content", nargs="?", default=EXAMPLES / "castle.jpg")
+    parser.add_argument("style", nargs="?", default=EXAMPLES / "starry-night.jpg")
+    parser.add_argument("--size", type=int, default=512)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--save", type=Path, help="folder for the two pictures")
+    args = parser.parse_args()
+
+    device, style, content = devices.choose(args.device), read(args.style), read(args.content).fitted(args.size)
+    content = content.resized(encodable(content.size))
+    params = {"method": "gatys", "device": args.device, "work_size": max(content.size), **SETTINGS}
+    stylize(content.rgb, style.rgb, steps=3, **params)
+    one_unit, loss = unit(), float32_loss(content, style, device)
+
+    def report(name: str, picture: Picture, seconds: float) -> float:
+        value = loss(devices.to_tensor(picture.rgb, device)).item()
+        print(f"{name:<18} loss {value:.5f} {seconds:7.1f} s {seconds / one_unit:6.1f} units", flush=True)
+        if args.save:
+            args.save.mkdir(parents=True, exist_ok=True)
+            picture.to_pil().save(args.save / f"{name.split(',')[0]}.png")
+        return value
+
+    start = time.perf_counter()
+    unclipped = textbook(loss, devices.to_tensor(content.rgb, device), 200)
+    picture, allowed = Picture(devices.to_pixels(unclipped)), time.perf_counter() - start
+    goals = {
+        "the textbook's picture": report("textbook", picture, allowed),
+        "its last iterate, before clipping to 0..1": loss(unclipped).item(),
+    }
+    for steps in BUDGETS:
+        start = time.perf_counter()
+        result = stylize(content.rgb, style.rgb, steps=steps, **params)
+        seconds = time.perf_counter() - start
+        value = report(f"gatys, {steps} steps", Picture(np.asarray(result)), seconds)
+        for name in [name for name, goal in goals.items() if value <= goal]:
+            print(f"  reached the loss of {name} ({goals.pop(name):.5f}) in {seconds / allowed:.3f} of the time")
+        if not goals or seconds > allowed / 4:
+            break
+    for name, goal in goals.items():
+        print(f"  did not reach the loss of {name} ({goal:.5f})")
+
+
+if __name__ == "__main__":
+    main()

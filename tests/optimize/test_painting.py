@@ -1,0 +1,236 @@
+"""`gatys` and `mrf` through `stylize`, on real VGG weights."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from stylehub import StyleHubError, Stylizer, stats, stylize
+from stylehub.errors import Cancelled
+from stylehub.methods.gatys import GatysOptions
+from stylehub.nets import vgg
+from stylehub.optimize.scene import encode
+
+both = pytest.mark.parametrize("method", ["gatys", "mrf"])
+
+
+@pytest.fixture
+def small(photo):
+    return photo.resize((64, 48))
+
+
+def paint(content, style, method="gatys", steps=2, **params):
+    return np.asarray(stylize(content, style, method=method, steps=steps, **params)).astype(int)
+
+
+def features(picture):
+    layers = [*vgg.STYLE_LAYERS[:4], vgg.CONTENT_LAYER]
+    return encode(vgg.load(torch.device("cpu")), np.array(picture, np.uint8), layers)
+
+
+def style_gap(content, style, result):
+    def distance(first, second):
+        return stats.wasserstein(stats.moments(first), stats.moments(second).gaussian()).sqrt().item()
+
+    before, wanted, after = map(features, (content, style, result))
+    return np.mean([distance(after[n], wanted[n]) / distance(before[n], wanted[n]) for n in vgg.STYLE_LAYERS[:4]])
+
+
+def layout(content, result):
+    return stats.correlation(*(features(picture)[vgg.CONTENT_LAYER] for picture in (content, result))).item()
+
+
+def stripes(axis, colour=(255, 255, 255), size=96):
+    return ((np.indices((size, size))[axis] // 4 % 2)[..., None] * colour).astype(np.uint8)
+
+
+def roughness(pixels, axis):
+    return np.abs(np.diff(pixels, axis=axis)).mean()
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"method": "mrf"}, {"optimizer": "lbfgs"}, {"preset": "improved"}, {"preset": "original", "init": "content"}],
+    ids=str,
+)
+def test_takes_the_style_and_keeps_the_subject(photo, painting, params):
+    content, style = photo.resize((96, 80)), painting.resize((96, 64))
+    result = paint(content, style, steps=20, **params)
+    assert style_gap(content, style, result) < 0.85 * style_gap(content, style, paint(content, style, steps=1))
+    assert layout(content, result) > 0.4
+
+
+def test_content_weight_and_tv_weight_pull_their_way(small, painting):
+    plain, firm, smooth = (
+        paint(small, painting, steps=10, **p) for p in ({}, {"content_weight": 5}, {"tv_weight": 20})
+    )
+    assert layout(small, firm) > layout(small, plain) + 0.05
+    assert roughness(smooth, 1) < 0.7 * roughness(plain, 1)
+
+
+@both
+def test_a_start_from_noise_owes_nothing_to_the_layout(small, painting, method):
+    assert layout(small, paint(small, painting, method, init="noise", content_weight=0)) < 0.3
+
+
+def test_a_misty_photo_is_painted_as_boldly_as_a_clear_one(small):
+    misty = Image.blend(small, Image.new("RGB", small.size, "grey"), 0.9)
+    clear, faint = (roughness(paint(content, stripes(0, size=64), steps=15), 0) for content in (small, misty))
+    assert faint > 0.7 * clear
+
+
+def test_each_region_takes_its_own_style():
+    left = np.zeros((64, 128), np.uint8)
+    left[:, :64] = 255
+    styles = [stripes(0, (255, 40, 40)), stripes(1, (40, 40, 255))]
+    result = paint(np.full((64, 128, 3), 128, np.uint8), styles, steps=25, learning_rate=0.1, mask=[left, 255 - left])
+    red, blue = result[:, :56], result[:, 72:]
+    assert roughness(red, 0) > 1.5 * roughness(red, 1) and roughness(blue, 1) > 1.5 * roughness(blue, 0)
+    assert red[..., 0].mean() > 2 * red[..., 2].mean() and blue[..., 2].mean() > 2 * blue[..., 0].mean()
+
+
+@both
+def test_a_mask_of_one_pixel_or_none(small, painting, method):
+    dot = np.zeros((48, 64), np.uint8)
+    dot[20, 30] = 255
+    changed = (paint(small, [painting, small], method, mask=[dot, dot * 0]) != np.asarray(small)).any(2)
+    assert np.argwhere(changed).tolist() == [[20, 30]]
+
+
+def test_a_blend_follows_its_weights(small):
+    styles = [stripes(0, (255, 0, 0)), stripes(0, (0, 0, 255))]
+    reds = [paint(small, styles, weights=weights)[..., 0].mean() for weights in ([1, 0], [3, 1], [1, 3])]
+    assert reds[0] > reds[1] + 10 > reds[2] + 20
+    assert np.array_equal(paint(small, styles, weights=[1, 0]), paint(small, styles[0]))
+
+
+@both
+def test_what_is_transparent_in_the_style_is_not_painted(small, method):
+    style = np.dstack([stripes(0, (0, 0, 255)), np.full((96, 96), 255, np.uint8)])
+    style[:, 48:] = 255, 0, 0, 0
+    result = paint(small, Image.fromarray(style), method, steps=5)
+    assert result[..., 0].mean() < 25 < 80 < result[..., 2].mean()
+
+
+@both
+@pytest.mark.parametrize("size", [(1, 1), (300, 1), (2, 70), (53, 67)])
+def test_any_size_of_content_or_style(photo, painting, method, size):
+    assert paint(photo.resize(size), painting.resize(size[::-1]), method).shape == (*size[::-1], 3)
+
+
+@both
+@pytest.mark.parametrize("level", [0, 200, 255])
+def test_a_flat_style_gives_its_colour(small, method, level):
+    flat = Image.new("RGB", (40, 40), (level,) * 3)
+    assert abs(paint(small, flat, method, steps=4).mean() - level) < 15
+    assert abs(paint(flat, flat, method, steps=4) - level).mean() < 8
+
+
+@both
+def test_grey_and_grey_give_grey(small, painting, method):
+    result = paint(small.convert("L"), painting.convert("L"), method, preserve_color="histogram")
+    assert np.ptp(result, axis=2).max() == 0 and result.std() > 20
+
+
+def test_edges_are_painted_like_the_middle(painting):
+    """Neither a frame, nor a bare strip where a side is not a multiple of the pooling stride."""
+    result = paint(
+        np.full((79, 111, 3), 128, np.uint8),
+        np.random.default_rng(0).integers(60, 200, (111, 111, 3), np.uint8),
+        steps=15,
+    )
+    middle = result[16:-16, 16:-16]
+    for edge in result[:3], result[-3:], result[:, :3], result[:, -3:]:
+        assert abs(edge.mean() - middle.mean()) < 10
+        assert 0.6 < edge.std() / middle.std() < 1.6
+
+
+@both
+def test_the_seed_alone_decides(small, painting, method):
+    state = torch.get_rng_state()
+    first = paint(small, painting, method)
+    for mode in torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu"):
+        with mode():
+            assert np.array_equal(paint(small, painting, method), first)
+    assert not np.array_equal(paint(small, painting, method, seed=1), first)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@both
+def test_one_stylizer_serves_several_threads(small, painting, method):
+    stylizer = Stylizer(painting, method=method, steps=3)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(stylizer, [small, small])
+    assert first == second == stylizer(small)
+
+
+@both
+def test_every_step_is_previewed_and_can_be_cancelled(small, painting, method):
+    seen = []
+    result = stylize(small, painting, method=method, steps=4, scales=2, progress=lambda *step: seen.append(step))
+    assert [step[:2] for step in seen] == [(1, 4), (2, 4), (3, 4), (4, 4)]
+    assert seen[0][2].size == small.size and seen[0][2] != result and seen[-1][2] == result
+    with pytest.raises(Cancelled, match="step 2 of 500"):
+        stylize(small, painting, method=method, steps=500, progress=lambda step, *_: step < 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        *(("gatys", {name: True}) for name in ("all_layers", "geometric_weights", "activation_shift", "chained")),
+        ("gatys", {"style_layers": ["relu2_2"]}),
+        ("gatys", {"content_layers": ["relu5_3"]}),
+        ("gatys", {"style_weight": 0.1}),
+        ("gatys", {"style_scale": 2}),
+        ("gatys", {"learning_rate": 0.01}),
+        ("mrf", {"rotations": 1}),
+        ("mrf", {"zooms": 1}),
+        ("mrf", {"patch_stride": 1}),
+        ("mrf", {"texture_weight": 0}),
+        ("mrf", {"style_layers": ["relu2_1"]}),
+    ],
+    ids=str,
+)
+def test_no_parameter_is_ignored(small, painting, method, params):
+    base = {"style_loss": "gram"} if method == "gatys" else {}
+    assert (
+        np.abs(paint(small, painting, method, **base, **params) - paint(small, painting, method, **base)).mean() > 0.2
+    )
+
+
+def test_vgg19_has_layers_of_its_own(small, painting, monkeypatch):
+    """With VGG-16's last convolution of each block repeated, to spare a download of 575 MB."""
+    known = vgg.read_convolutions("vgg16")
+    deeper = vgg.VGG({name: known[name.replace("_4", "_3")] for name in vgg.layer_names("vgg19")})
+    monkeypatch.setattr(vgg, "load", lambda device, variant: {"vgg19": deeper.requires_grad_(False)}[variant])
+    result = paint(small, painting, network="vgg19", all_layers=True, content_layers=["relu4_4"], device="cpu")
+    assert np.corrcoef(result.ravel(), np.ravel(small))[0, 1] > 0.5
+
+
+def test_presets_fill_in_only_what_is_left_out():
+    improved = GatysOptions(preset="improved", chained=False, style_layers=["relu3_1", "relu1_1"]).recipe()
+    assert (improved.tv_weight, improved.activation_shift, improved.chained) == (0.085, True, False)
+    assert (improved.style_layers, improved.all_layers) == (("relu1_1", "relu3_1"), False)
+    assert GatysOptions(activation_shift=True).recipe().style_loss == "gram"
+
+
+@pytest.mark.parametrize(
+    ("params", "words"),
+    [
+        ({"style_layers": ["relu4_4"]}, "vgg16 has no layer 'relu4_4'"),
+        ({"style_layers": ["conv1"]}, "relu1_1"),
+        ({"content_layers": []}, "content_layers"),
+        ({"chained": True, "style_layers": ["relu1_1"]}, "two or more"),
+        ({"chained": True, "style_loss": "wasserstein"}, "style_loss='gram'"),
+        ({"all_layers": True, "style_layers": ["relu1_1"]}, "only one"),
+        ({"tv_weight": float("nan")}, "tv_weight"),
+        ({"work_size": 5000}, "work_size"),
+        ({"rotations": 1}, "no parameter 'rotations'"),
+    ],
+    ids=str,
+)
+def test_mistakes_are_named(small, painting, params, words):
+    with pytest.raises(StyleHubError, match=words):
+        paint(small, painting, **params)
