@@ -56,7 +56,7 @@ class Features:
             common = np.quantile(blurred(a[..., 0], 4)[usable], [0.15, 0.8])
             a, b = (_with_broad_tones_within(planes, *common) for planes in (a, b))
         channels = np.s_[..., : 3 if self._in_colour else 1]
-        self.analogy = Analogy(a[channels], a_prime[channels], b[channels], usable)
+        self.analogy = Analogy(a[channels], a_prime[channels], b[channels], usable, labels)
 
     def pixels(self, field: Field, blend: bool) -> Pixels:
         copied = render(self._a_prime, field, blend)

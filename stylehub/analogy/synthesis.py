@@ -31,18 +31,24 @@ class Analogy:
     a_prime: Planes
     b: Planes
     usable: NDArray[Any]  # bool: the places in A' that may be copied
+    labels: bool = False  # whether A and B are maps of flat colours
 
     def halved(self) -> "Analogy":
         a, a_prime, b = (np.atleast_3d(cv2.pyrDown(planes)) for planes in (self.a, self.a_prime, self.b))
         share = resize(self.usable.astype(np.float32), size_of(a))
-        return Analogy(a, a_prime, b, share >= share.max() / 2)
+        return Analogy(a, a_prime, b, share >= share.max() / 2, self.labels)
 
     def pyramid(self) -> list["Analogy"]:
         """Coarsest first."""
         levels = [self]
-        while len(levels) < _MOST_LEVELS and min(*size_of(levels[0].a), *size_of(levels[0].b)) >= 2 * _SMALLEST:
+        # Blurred further, a region has one purest spot, which would be copied over and over in streaks.
+        smallest_a = 4 * _SMALLEST if self.labels else _SMALLEST
+        while len(levels) < _MOST_LEVELS and levels[0]._halves_to(smallest_a):
             levels.insert(0, levels[0].halved())
         return levels
+
+    def _halves_to(self, smallest_a: int) -> bool:
+        return min(size_of(self.a)) >= 2 * smallest_a and min(size_of(self.b)) >= 2 * _SMALLEST
 
 
 def synthesize(
@@ -125,6 +131,8 @@ class _Canvas:
         self._random = random
 
         bell = cv2.getGaussianKernel(SIDE, 1.4)
+        if level.labels:  # they differ far more than the textures that they stand for
+            fidelity /= 4
         shares = [1, fidelity, 0.5, 0.5 * fidelity]
         channels = np.concatenate([np.full(p.shape[2], s / p.shape[2]) for p, s in zip(example, shares, strict=False)])
         self._whole = ((bell * bell.T)[..., None] * channels).astype(np.float32)

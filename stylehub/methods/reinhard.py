@@ -45,9 +45,10 @@ def _log_cones(levels: grading.Levels) -> NDArray[Any]:
 
 
 def _moments(colours: Pixels, weights: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    values = _OPPONENTS @ _log_cones(colours.astype(np.float32))[0].T
-    mean = values @ weights
-    return mean, np.sqrt(np.square(values - mean[:, None]) @ weights + 1e-8)
+    # No matrix products here: they would wake NumPy's BLAS threads, which then spin for longer than the whole call.
+    values = cv2.transform(_log_cones(colours.astype(np.float32)), _OPPONENTS)[0].T.astype(float, order="C")
+    mean = (values * weights).sum(1)
+    return mean, np.sqrt((np.square(values - mean[:, None]) * weights).sum(1) + 1e-8)
 
 
 METHOD = Method(
