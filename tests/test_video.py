@@ -77,6 +77,23 @@ def test_two_recordings_joined_with_different_sound(tmp_path):
     assert tone_starts(output) == pytest.approx(0.2, abs=0.01)
 
 
+def test_a_recording_that_starts_in_mid_stream(tmp_path):
+    def short_groups(stream):
+        stream.codec_context.gop_size = 10
+
+    source = write_clip(tmp_path / "in.ts", pan(40), sound="ac3", tweak=short_groups)
+    source.write_bytes(source.read_bytes()[188 * 20 :])
+    assert len(read_clip(run(source, tmp_path / "out.mp4"))[0]) == 30
+
+
+def test_a_bad_packet_of_sound_is_skipped_as_players_do(tmp_path):
+    source = write_clip(tmp_path / "in.mkv", pan(), sound="ac3")
+    with av.open(str(source)) as container:
+        third = [bytes(packet) for packet in container.demux(audio=0)][2]
+    source.write_bytes(source.read_bytes().replace(third, bytes(len(third)), 1))
+    assert tone_starts(run(source, tmp_path / "out.webm")) == pytest.approx(0.2, abs=0.04)
+
+
 def test_sound_that_browsers_play_is_copied_bit_for_bit(clip, tmp_path):
     def packets(path):
         with av.open(str(path)) as container:

@@ -52,7 +52,7 @@ def probe(source: str | os.PathLike[str]) -> Clip:
     path = Path(source).expanduser()
     with opened(path) as container:
         stream = _video_stream(container, path)
-        first = next(container.decode(stream), None)
+        first = next((frame for packet in container.demux(stream) for frame in _decode(packet, True)), None)
         if first is None:
             raise PictureError(f"The video {path.name!r} has no frames. Save or copy it again.")
         size = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
@@ -117,18 +117,28 @@ def frames(container: InputContainer, clip: Clip, on_sound: Callable[[av.Packet]
         if packet.stream.type == "audio":
             on_sound(packet)
         elif packet.stream is stream:
-            for frame in stream.decode(packet):
+            for frame in _decode(packet, time is None):
                 stamp = frame.best_effort_timestamp
                 stamped = end if stamp is None else stamp * tick - start
                 time = stamped if time is None or stamped > time else end
                 end = time + (frame.duration * tick or 1 / clip.rate)
                 yield Frame(_picture(frame, clip.size, reformatter), time, end - time)
     # A file that stops between two packets raises nothing by itself.
-    if (reached := max(reached, end)) < 0.95 * clip.seconds - 0.5:
+    if (reached := max(reached, end)) < 0.95 * clip.seconds - 0.2:
         raise PictureError(
             f"The video {clip.path.name!r} is cut short at {float(reached):.1f} of {clip.seconds:.1f} seconds. "
             "Save or copy it again."
         )
+
+
+def _decode(packet: av.Packet, at_start: bool) -> list[av.VideoFrame]:
+    """A recording of a broadcast starts in mid-stream, with packets that nothing can decode."""
+    try:
+        return packet.decode()  # type: ignore[return-value]
+    except av.InvalidDataError:
+        if at_start:
+            return []
+        raise
 
 
 def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:

@@ -209,8 +209,11 @@ class _GifTrack(_Track):
 class _SoundTrack:
     """Copies the packets where browsers can play them, else encodes them again."""
 
+    _MOST_SKIPPED = 10
+
     def __init__(self, container: OutputContainer, kind: Format, source: av.AudioStream, start: Fraction) -> None:
         self._source, self._start = source, start
+        self._bad_in_a_row = 0
         self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         self._copied = source.codec_context.codec.canonical_name in kind.sound_copied
         if self._copied:
@@ -228,11 +231,23 @@ class _SoundTrack:
             shift = round(self._start / packet.time_base)
             packet.pts, packet.dts = (packet.dts if packet.pts is None else packet.pts) - shift, packet.dts - shift
         if not self._copied:
-            return [encoded for sound in self._source.decode(packet) for encoded in self._encode(sound)]
+            return [encoded for sound in self._decode(packet) for encoded in self._encode(sound)]
         if not packet.size:
             return []
         packet.stream = self._stream
         return [packet]
+
+    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
+        """Players skip a bad packet, and sound that was cut from a longer recording often starts with one."""
+        try:
+            sounds = self._source.decode(packet)
+        except av.InvalidDataError:
+            self._bad_in_a_row += 1
+            if self._bad_in_a_row > self._MOST_SKIPPED:
+                raise
+            return []
+        self._bad_in_a_row = 0
+        return sounds
 
     def _encode(self, sound: av.AudioFrame) -> list[av.Packet]:
         """Broadcasts change from stereo to surround in mid-stream, and a resampler takes one kind only."""
