@@ -8,6 +8,7 @@ status is 1 if any picture was wrong, any error was unclear, or the server's mem
 """
 
 import argparse
+import hashlib
 import os
 import random
 import sys
@@ -35,13 +36,17 @@ JOBS: dict[str, dict[str, Any]] = {
     "wct": {"method": "wct"},
     "johnson": {"model": "udnie"},
     "cyclegan": {"model": "monet"},
-    "slow": {"method": "gatys", "params": {"steps": 20, "work_size": 128}},
+    "slow": {"method": "gatys", "params": {"steps": 12, "work_size": 128}},
     "cancel": {"method": "gatys", "params": {"steps": 5000, "work_size": 256}},
     "bad file": {"method": "wct"},
 }
 SHARES = (20, 20, 20, 20, 5, 5, 10)
 DISK_MB, MEMORY_MB = 200, 3000
 DISK_SLACK = 2  # files may be in use for their first seconds, so those are not yet swept
+
+
+def digest(picture: Image.Image) -> bytes:
+    return hashlib.sha256(picture.tobytes()).digest()
 
 
 class Visitor:
@@ -51,12 +56,19 @@ class Visitor:
         source = Image.open(EXAMPLES / ("castle.jpg", "river.jpg", "red-panda.jpg", "mountains.jpg")[number % 4])
         source.rotate(90 * (number // 4)).resize((640, 480)).save(self.photo)
         self.broken.write_bytes(self.photo.read_bytes()[:5000])
-        self.expected = {name: self._locally(**JOBS[name]) for name in JOBS if name not in ("cancel", "bad file")}
+        self.expected: dict[str, bytes] = {}
 
-    def _locally(self, method: Any = None, model: Any = None, params: Any = None) -> np.ndarray:
-        return np.asarray(stylize(self.photo, model or STYLE, method=method, **params or {}))
+    def judge(self, name: str, outcome: str | bytes) -> str:
+        """Done after the run, so that the library does not compete with the server."""
+        if isinstance(outcome, str):
+            return outcome
+        if name not in self.expected:
+            call = JOBS[name]
+            picture = stylize(self.photo, call.get("model", STYLE), method=call.get("method"), **call.get("params", {}))
+            self.expected[name] = digest(picture)
+        return "right" if outcome == self.expected[name] else "FAILED: wrong picture"
 
-    def visit(self, app: App, deadline: float) -> list[tuple[str, str, float]]:
+    def visit(self, app: App, deadline: float) -> list[tuple[str, str | bytes, float]]:
         client, log = app.client(), []
         while time.monotonic() < deadline:
             (name,) = self.random.choices(list(JOBS), SHARES)
@@ -65,7 +77,7 @@ class Visitor:
         client.close()
         return log
 
-    def _ask(self, client: Client, name: str) -> str:
+    def _ask(self, client: Client, name: str) -> str | bytes:
         style = None if "model" in JOBS[name] else handle_file(STYLE)
         content = handle_file(self.broken if name == "bad file" else self.photo)
         job = client.submit(content=content, style=style, **JOBS[name], api_name="/stylize")
@@ -76,12 +88,14 @@ class Visitor:
                 time.sleep(0.2)
             return "cancelled"
         try:
-            result = np.asarray(Image.open(job.result(300)))
+            result = Path(job.result(300))
         except AppError as error:
             if name == "bad file" and self.broken.name in str(error):
                 return "refused"
             return "busy" if "busy" in str(error) else f"FAILED: {error}"
-        return "right" if np.array_equal(result, self.expected.get(name)) else "FAILED: wrong picture"
+        found = digest(Image.open(result))
+        result.unlink()
+        return found
 
 
 def main() -> int:
@@ -99,10 +113,11 @@ def main() -> int:
                 memory.append(server.memory_info().rss / 1e6)
                 disk.append(app.disk_bytes() / 1e6)
             tracebacks = app.log().count("Traceback")
-    outcomes, times = defaultdict(Counter), defaultdict(list)
-    for name, outcome, seconds in (entry for visit in visits for entry in visit.result()):
-        outcomes[name][outcome] += 1
-        times[name].append(seconds)
+        outcomes, times = defaultdict(Counter), defaultdict(list)
+        for visitor, visit in zip(visitors, visits, strict=True):
+            for name, outcome, seconds in visit.result():
+                outcomes[name][visitor.judge(name, outcome)] += 1
+                times[name].append(seconds)
     print("| Job | Outcomes | Median, s | 95th percentile, s |\n|---|---|---|---|")
     for name in filter(times.__contains__, JOBS):
         counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes[name].items())

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from gradio_client import Client
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "stylehub" / "examples"
+_SSL = ssl.create_default_context()  # or the client loads the certificates again for every request
 
 
 @dataclass
@@ -23,7 +25,8 @@ class App:
     folder: Path
 
     def client(self):
-        return Client(self.url, verbose=False, analytics_enabled=False, download_files=self.folder / "downloads")
+        downloads = self.folder / "downloads"
+        return Client(self.url, verbose=False, analytics_enabled=False, download_files=downloads, ssl_verify=_SSL)
 
     def disk_bytes(self):
         total = 0

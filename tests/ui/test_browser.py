@@ -8,7 +8,7 @@ from app_process import EXAMPLES, until
 from PIL import Image
 from playwright.sync_api import expect
 
-from stylehub import stylize
+from stylehub import methods, stylize
 from stylehub.imaging.files import read
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
@@ -82,6 +82,7 @@ def test_a_long_run_shows_a_live_preview_and_can_be_cancelled(app, visit, files)
     add(page, "Your photo", files[0])
     add(page, "Painting", files[1])
     page.locator("input[value=gatys]:visible").check()
+    expect(page.get_by_text(methods.get("gatys").summary)).to_be_visible()
     page.get_by_role("button", name="More settings").click()
     page.locator("label:visible", has_text="Steps of the optimizer").locator("input").fill("5000")
     press(page, "Stylize")

@@ -20,7 +20,7 @@ TITLE = "Analogy"
 EXAMPLES = (
     Pair("Oil strokes", "red-panda.jpg", "starry-night.jpg"),
     Pair("Loose brush", "river.jpg", "summertime.jpg"),
-    Pair("Woodblock", "castle.jpg", "poppies.jpg"),
+    Pair("Impasto", "dandelions.jpg", "cafe-terrace.jpg"),
 )
 PAPER = "#ffffff"
 PALETTE = {"Blue": "#2563eb", "Brown": "#b45309", "Green": "#16a34a", "Black": "#000000"}

@@ -9,7 +9,7 @@ EXAMPLES = (
     Pair("Autumn", "mountains.jpg", "red-panda.jpg", "reinhard"),
     Pair("Dusk", "river.jpg", "starry-night.jpg", "histogram"),
     Pair("Woodblock", "river.jpg", "great-wave.jpg", "histogram"),
-    Pair("Silver print", "mountains.jpg", "print.jpg", "two-scale"),
+    Pair("Drama", "mountains.jpg", "print.jpg", "two-scale"),
 )
 
 
