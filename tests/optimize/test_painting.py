@@ -85,9 +85,10 @@ def test_each_region_takes_its_own_style():
     left = np.zeros((64, 128), np.uint8)
     left[:, :64] = 255
     styles = [stripes(0, (255, 40, 40)), stripes(1, (40, 40, 255))]
-    result = paint(np.full((64, 128, 3), 128, np.uint8), styles, steps=25, learning_rate=0.1, mask=[left, 255 - left])
+    result = paint(np.full((64, 128, 3), 128, np.uint8), styles, steps=25, content_weight=0, mask=[left, 255 - left])
     red, blue = result[:, :56], result[:, 72:]
-    assert roughness(red, 0) > 1.5 * roughness(red, 1) and roughness(blue, 1) > 1.5 * roughness(blue, 0)
+    assert roughness(red.mean((1, 2)), 0) > 2 * roughness(red.mean((0, 2)), 0)
+    assert roughness(blue.mean((0, 2)), 0) > 2 * roughness(blue.mean((1, 2)), 0)
     assert red[..., 0].mean() > 2 * red[..., 2].mean() and blue[..., 2].mean() > 2 * blue[..., 0].mean()
 
 
