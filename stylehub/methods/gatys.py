@@ -11,7 +11,7 @@ from stylehub.optimize.options import MAX_WORK_PIXELS, DescentOptions, Recipe, S
 
 _GRAM = Recipe(steps=90, style_loss="gram", content_weight=0.1, tv_weight=0.02)
 PRESETS = {
-    "default": Recipe(steps=64, content_layers=("relu2_2", "relu4_2"), content_weight=0.28, tv_weight=0.1),
+    "default": Recipe(steps=64, content_layers=("relu2_2", "relu4_2"), content_weight=0.31, tv_weight=0.1),
     "original": replace(_GRAM, steps=300, scales=1, optimizer="lbfgs", init="noise", tv_weight=0),
     "improved": replace(
         _GRAM,

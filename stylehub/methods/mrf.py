@@ -7,7 +7,7 @@ from pydantic import Field
 from stylehub.methods.base import Method, Painter, Setup
 from stylehub.optimize.options import MAX_WORK_PIXELS, DescentOptions, PatchPlan, work_size
 
-DEFAULTS = PatchPlan(steps=72, content_layers=("relu3_2", "relu4_2"), content_weight=0.5, tv_weight=0.3)
+DEFAULTS = PatchPlan(steps=72, content_layers=("relu3_2", "relu4_2"), content_weight=0.55, tv_weight=0.3)
 
 
 class MrfOptions(DescentOptions):

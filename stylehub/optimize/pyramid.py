@@ -117,7 +117,7 @@ def _content_loss(plan: Plan, content: Features, powers: dict[str, float]) -> Lo
     targets = [content[name].float() for name in plan.content_layers]
     shares = layer_weights(targets, 2 if plan.geometric_weights else 1)
     scales = [
-        share / target.square().mean().clamp_min(max(0.6 * powers[name], MIN_POWER))
+        share / target.square().mean().clamp_min(max(0.3 * powers[name], MIN_POWER))
         for name, share, target in zip(plan.content_layers, shares, targets, strict=True)
     ]
 
