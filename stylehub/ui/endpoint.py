@@ -9,7 +9,7 @@ import gradio as gr
 from stylehub import methods
 from stylehub.errors import ParameterError, StyleHubError
 from stylehub.imaging.files import read
-from stylehub.params import Common
+from stylehub.params import Common, Options
 from stylehub.styles import Style
 from stylehub.ui import storage
 from stylehub.ui.lanes import Run
@@ -84,7 +84,8 @@ def _checked(params: Any) -> dict[str, Any]:
     if not isinstance(params, dict | None):
         raise ParameterError('params must be a dictionary, such as {"strength": 0.7}.')
     closed = {"method", "mask", "progress"}
-    for options in (Common, *(method.options for method in methods.available().values())):
+    declarations: list[type[Options]] = [Common, *(method.options for method in methods.available().values())]
+    for options in declarations:
         closed |= options.model_fields.keys() - {spec.name for spec in open_specs(options)}
     for name in closed.intersection(params or {}):
         if name in ("method", "mask", "model", "source"):
@@ -94,7 +95,7 @@ def _checked(params: Any) -> dict[str, Any]:
 
 
 def _description(studio: Studio) -> str:
-    def names(options: Any) -> str:
+    def names(options: type[Options]) -> str:
         return ", ".join(spec.name for spec in open_specs(options))
 
     takers = [method for method in methods.available().values() if method.takes == "picture"]

@@ -21,7 +21,7 @@ from stylehub.imaging.picture import Picture
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 VIEW_SIZE = 1600
-_VIEW = ".view"
+_VIEW = ".stylehub.view"
 _MIN_AGE = 10  # seconds in which a file may still be on its way in or out
 # Over twice as quick as Pillow's fastest compression, and no larger on photographs.
 _PNG = (
@@ -52,11 +52,11 @@ def uploaded(value: Any, role: str) -> Path:
     path = Path(os.path.realpath(name)) if isinstance(name, str) and "\0" not in name else None
     if path is None or not (path.is_relative_to(get_upload_folder()) or path.parent == EXAMPLES):
         raise PictureError(f"The {role} is not an uploaded file. Upload it; from Python, wrap it in handle_file().")
-    original = path.with_name(path.stem.removesuffix(_VIEW))
-    for candidate in (original, path) if path.stem.endswith(_VIEW) else (path,):
-        if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on long names)
-            return candidate
-    raise PictureError(f"The {role} is no longer on the server. Upload it again.")
+    if path.stem.endswith(_VIEW):
+        path = path.with_name(path.stem.removesuffix(_VIEW) or path.name)
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
+        raise PictureError(f"The {role} is no longer on the server. Upload it again.")
+    return path
 
 
 def from_data_url(url: Any, role: str) -> bytes:

@@ -167,6 +167,17 @@ def test_a_video_plays_in_the_page_and_downloads(app, visit):
     until(lambda: page.locator(".result:visible video").evaluate("video => video.videoWidth") == 480)
 
 
+def test_an_animated_gif_comes_back_as_one(app, visit, photo, tmp_path):
+    photo.save(tmp_path / "spin.gif", save_all=True, append_images=[photo.rotate(9), photo.rotate(18)], duration=100)
+    page = visit(app, "Video")
+    page.locator("#clip input[type=file]").set_input_files(tmp_path / "spin.gif")
+    expect(page.locator("#clip a[download]")).to_be_visible()
+    page.get_by_label("Style to use").click()
+    page.get_by_role("option", name="Monet").click()
+    press(page, "Stylize")
+    assert Image.open(download(page)).n_frames == 3
+
+
 def test_compare_shows_time_and_scores_for_each_method(app, visit):
     page = visit(app, "Compare")
     page.get_by_label("(gatys)").uncheck()

@@ -66,7 +66,7 @@ def test_a_cards_text_is_shown_as_text(own, visit):
     page = visit(own, "Gallery")
     expect(page.locator(".tile:visible")).to_have_text(HOSTILE)
     page.get_by_role("tab", name="Models").click()
-    card = page.locator("#models .card").first
+    card = page.locator("#models .card", has_text="mine")
     expect(card.locator("b")).to_have_text(HOSTILE)
     assert card.text_content().count(HOSTILE) == 4
     assert not page.locator("img[src=x]").count()

@@ -29,7 +29,7 @@ def build(studio: Studio) -> None:
     with gr.Row():
         with gr.Column(min_width=320):
             choices = [(title_of(model), model.name) for model in models]
-            kind = gr.Radio(choices, value=first and first.name, label="What to draw", container=False)
+            kind = gr.Radio(choices, value=first.name if first else None, label="What to draw", container=False)
             surface = canvas.canvas(_sheet(first), "draw-canvas")
             seed = gr.Number(0, precision=0, visible=False)
         with gr.Column(min_width=320):

@@ -5,6 +5,7 @@ from html import escape
 import gradio as gr
 
 from stylehub.hub import Model
+from stylehub.methods import DEFAULT
 from stylehub.ui import storage
 from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro
@@ -14,7 +15,10 @@ TITLE = "Models"
 
 def build(studio: Studio) -> None:
     intro("The models on this server, and how to call each from Python.")
-    gr.HTML(f'<div class="cards">{"".join(map(_card, studio.models.values()))}</div>', elem_id="models")
+    models = sorted(
+        studio.models.values(), key=lambda model: (not model.card.tested, model.method != DEFAULT, model.method)
+    )
+    gr.HTML(f'<div class="cards">{"".join(map(_card, models))}</div>', elem_id="models")
 
 
 def _card(model: Model) -> str:

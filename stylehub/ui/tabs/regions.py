@@ -25,10 +25,11 @@ EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg
 
 def build(studio: Studio) -> None:
     intro("Brush over what should change, with a colour for each style. The rest keeps its exact pixels.")
-    choices = []
+    choices: list[StyleChoice] = []
 
     def castle(files: list[str]) -> dict[Any, Any]:
         strokes = read(example("castle-regions.png"))
+        assert strokes.alpha is not None
         used = canvas.nearest(strokes, PALETTE) < len(files)
         sheet = canvas.sheet(
             PALETTE, backdrop=example("castle.jpg"), strokes=Picture(strokes.rgb, used * strokes.alpha)
