@@ -211,7 +211,7 @@ def main() -> None:
                         row(method, size, *(cell(measures[n](case)) if n in run else "-" for n in args.interfaces))
                     if "peer" in run:
                         peers_run[method] = PEERS[method].title
-    if "peer" in args.interfaces:
+    if "peer" in args.interfaces and PEERS.keys() & args.methods:
         named = "; ".join(f"{method}: {title}" for method, title in peers_run.items())
         print(f"\nPeers. {named}." if named else '\nNo peer ran. To install them: pip install ".[peers]"')
 
