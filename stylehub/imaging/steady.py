@@ -116,10 +116,11 @@ def _mix(under: np.ndarray, over: np.ndarray, share: Share) -> np.ndarray:
     width, height = size_of(mixed)
     reach = (2 * (max(width, height) // 100) + 3,) * 2
     planes = luminance(mixed), luminance(over - under)
-    strokes, disagreement = (cv2.subtract(plane, cv2.blur(plane, reach)) for plane in planes)
+    strokes, disagreement = (plane - cv2.blur(plane, reach) for plane in planes)
     area = fit((width, height), max(1, max(width, height) // reach[0]))
     kept, lost = (cv2.blur(resize(plane * plane, area), (3, 3)) for plane in (strokes, disagreement))
-    gain = np.sqrt(1 + np.minimum(share * (1 - share) * cv2.resize(lost / (kept + 1), (width, height)), 1)) - 1
+    cancelled: Share = lost / (kept + 1)
+    gain = np.sqrt(1 + np.minimum(share * (1 - share) * cv2.resize(cancelled, (width, height)), 1)) - 1
     return cv2.add(mixed, cv2.cvtColor(strokes * gain, cv2.COLOR_GRAY2RGB))
 
 
