@@ -94,7 +94,9 @@ def sheet(pictures: list[Image.Image], width: int = 1600) -> Image.Image:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", default=[*METHODS, *PAINTINGS, *SOURCES, "facades"], metavar="NAME[=FOLDER]")
+    parser.add_argument(
+        "names", nargs="*", default=[*METHODS, *PAINTINGS, *SOURCES, "facades"], metavar="NAME[=FOLDER]"
+    )
     parser.add_argument("--params", type=json.loads, default={}, help="Parameters for stylize, as JSON")
     parser.add_argument("--sheets", type=Path, help="A folder for the pictures behind each score")
     args = parser.parse_args()

@@ -1,8 +1,39 @@
 """Zhu, Park, Isola and Efros 2017."""
 
+from dataclasses import replace
+
+import cv2
+
+from stylehub.imaging.enlarge import carry_up
+from stylehub.imaging.picture import Picture, Pixels, fit, resize
 from stylehub.methods import feedforward
-from stylehub.methods.base import Method
+from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.params import Options
+
+_COAT_RATIO, _SMALLEST_COAT = 2.6, 320
+
+
+def prepare(setup: Setup) -> Painter:
+    assert setup.model is not None
+    coat, detail = feedforward.prepare(setup), feedforward.detail(setup)
+    if setup.model.card.architecture["name"] != "generator" or detail == 1:
+        return coat
+
+    def paint(job: Job) -> Pixels:
+        """These networks learn from small paintings. Run once on a large photo, they would only roughen it."""
+        content = job.content
+        if max(content.size) < 1.5 * _SMALLEST_COAT:
+            return coat(job)
+        small = content.fitted(max(max(content.size) / _COAT_RATIO, _SMALLEST_COAT))
+        under = carry_up(coat(replace(job, content=small)), small.rgb, content.rgb, 0.7)
+        over = coat(replace(job, content=Picture(under)))
+        # The second coat gives brushwork only. Its broad colours would be the collection's, twice over.
+        broad = fit(content.size, max(small.size) / 4)
+        drift = cv2.subtract(resize(under, broad), resize(over, broad), dtype=cv2.CV_16S)
+        return cv2.add(over, cv2.resize(drift, content.size), dtype=cv2.CV_8U)
+
+    return paint
+
 
 METHOD = Method(
     name="cyclegan",
@@ -11,7 +42,7 @@ METHOD = Method(
     paper="Zhu, Park, Isola and Efros 2017",
     takes="model",
     options=Options,
-    prepare=feedforward.prepare,
+    prepare=prepare,
     work_size=feedforward.work_size,
     detail=feedforward.detail,
     neural=True,

@@ -1,6 +1,7 @@
 """Whitening and colouring of deep features, coarse to fine (Li, Fang, Yang, Wang, Lu and Yang 2017)."""
 
 import functools
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -8,11 +9,13 @@ from pydantic import Field
 
 from stylehub import hub
 from stylehub.errors import ParameterError
-from stylehub.imaging.picture import Pixels
+from stylehub.imaging.enlarge import carry_up
+from stylehub.imaging.picture import Picture, Pixels, resize
 from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.params import PictureOptions
 
 WORK_SIZE = 1024
+_ONE_COAT, _FINISHING_LEVEL = 600, 3
 
 
 class WctOptions(PictureOptions):
@@ -22,7 +25,9 @@ class WctOptions(PictureOptions):
     transform: Literal["optimal", "zca"] = Field(
         "optimal", description="The optimal-transport map, which keeps more of the content, or the paper's ZCA"
     )
-    model: str | Path = Field("wct", description="The autoencoder: a catalogue name, a folder or hf://owner/repo")
+    model: str | Path = Field(
+        "catalogue:wct", description="The autoencoder: a catalogue name, a folder or hf://owner/repo"
+    )
 
 
 def prepare(setup: Setup) -> Painter:
@@ -42,17 +47,27 @@ def prepare(setup: Setup) -> Painter:
     def looks(side: int) -> list[whitening.Look]:
         return [whitening.analyse(network, picture.fitted(side)) for picture in setup.pictures]
 
+    def coat(job: Job, content: Picture, levels: Collection[int], strength: float) -> Pixels:
+        side = round(_style_side(max(content.size)) * options.style_scale)
+        regions = job.regions and [resize(region, content.size) for region in job.regions]
+        transfer = whitening.Transfer(network, looks(side), levels, options.transform, strength)
+        return transfer.paint(content, job.weights, regions, job.seed)
+
     def paint(job: Job) -> Pixels:
-        side = round(_style_side(max(job.content.size)) * options.style_scale)
-        transfer = whitening.Transfer(network, looks(side), levels, options.transform, job.strength)
-        return transfer.paint(job.content, job.weights, job.regions, job.seed)
+        content, fine = job.content, [level for level in levels if level <= _FINISHING_LEVEL]
+        if max(content.size) <= _ONE_COAT or len(fine) in (0, len(levels)):
+            return coat(job, content, levels, job.strength)
+        # The decoder's strokes are a few pixels wide. Laid at half size and then finished, they are twice as bold.
+        small = content.fitted(max(max(content.size) // 2, 448))
+        under = carry_up(coat(job, small, levels, job.strength), small.rgb, content.rgb, 1 - 0.4 * job.strength)
+        return coat(job, Picture(under, content.alpha), fine, job.strength**2)
 
     return paint
 
 
 def _style_side(work_side: int) -> float:
     """The style grows more slowly than the content: the decoder cannot draw shapes past its field of view."""
-    return min(max(512 * (work_side / 512) ** 0.5, 256), 768)
+    return min(max(512 * (work_side / 512) ** 0.6, 256), 800)
 
 
 METHOD = Method(

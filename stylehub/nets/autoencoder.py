@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, noise_at, residuals
+from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, spread, residuals
 from stylehub.nets.translator import Translator
 
 Recolour = Callable[[int, Tensor, Tensor], Tensor]  # (level, features so far, the content's own) -> features
@@ -66,9 +66,10 @@ class Autoencoder(Translator):
         self.decoders = nn.ModuleList([Conv(widths[0], 3), _DecodeToFullSize(widths[1], before[0])])
         for (outputs, inputs), first, second in zip(pairwise(widths[1:]), before[1:], after, strict=True):
             self.decoders.append(_Decode(inputs, outputs, first, second))
-        # How much of the content's own features each channel takes back on the way down.
-        self.keep = nn.ParameterDict({str(n): torch.full((widths[n - 1],), 0.1 * n - 0.1) for n in (2, 3, 4)})
-        self.noise = nn.ModuleDict({str(n): nn.Conv2d(NOISE_PLANES, widths[n - 1], 1) for n in (3, 4, 5)})
+        # How much of the content's own features each channel takes back on the way down. The two finest levels take
+        # none, or training copies the photo through them; and only level 3 gets noise, which deeper grows into scabs.
+        self.keep = nn.ParameterDict({str(n): torch.full((widths[n - 1],), 0.3 * n - 0.8) for n in (3, 4)})
+        self.noise = nn.Conv2d(NOISE_PLANES, widths[2], 1)
 
     def describe(self, x: Tensor, top: int = 5) -> dict[int, Tensor]:
         features = {}
@@ -90,8 +91,8 @@ class Autoencoder(Translator):
             if level < top and name in self.keep:
                 x = torch.lerp(x, own, self.keep[name].to(x)[:, None, None])
             if level in levels:
-                if name in self.noise:
-                    x = x + self.noise[name](noise_at(noise, 2 ** (level - 1)))
+                if level == 3:
+                    x = x + self.noise(spread(noise))
                 x = recolour(level, x, own)
             x = self.descend(level, x)
         return x

@@ -17,7 +17,7 @@ from stylehub.nets.layers import (
     ToPicture,
     activate,
     double,
-    noise_at,
+    spread,
     noise_field,
     residuals,
 )
@@ -37,6 +37,7 @@ class Generator(Translator):
     """Level n has `widths[n]` channels and `blocks[n]` residual blocks, at 1/2^(n+1) of the picture's size.
 
     Levels below `first_skip` get nothing across, so fine detail is painted anew and not copied from the photo.
+    With `motifs`, noise reaches the deep levels, where whole shapes can grow from it; without, it only adds grain.
     With `residual` the network adds to its input. With `palettes` the input is a drawing, which says nothing of
     colour: the tone is then the target's in training, and afterwards one of that many stored, chosen by the seed.
     """
@@ -46,12 +47,13 @@ class Generator(Translator):
         widths: Sequence[int],
         blocks: Sequence[int],
         first_skip: int = 0,
+        motifs: bool = True,
         residual: bool = False,
         palettes: int = 0,
     ) -> None:
         super().__init__()
         self.multiple = 2 ** len(widths)
-        self.first_skip, self.residual = first_skip, residual
+        self.first_skip, self.motifs, self.residual = first_skip, motifs, residual
         self.down = nn.ModuleList([Conv(3, widths[0], 2, kernel=4), *(Conv(a, b, 2) for a, b in pairwise(widths))])
         self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES, widths[_NOISE_LEVEL], 1)
         self.grain = nn.Conv2d(NOISE_PLANES, widths[1], 1)
@@ -74,14 +76,14 @@ class Generator(Translator):
             x = down(x)
             if level == _NOISE_LEVEL:
                 planes = ((tone - 0.4) * 4).to(noise).expand(-1, -1, *noise.shape[2:])
-                x = x + self.hints(torch.cat([noise, planes], 1))
+                x = x + self.hints(torch.cat([noise * self.motifs, planes], 1))
             x = activate(x)
             skips.append(x)
         x = self.blocks[-1](skips.pop())
         for level in reversed(range(len(self.up))):
             x = double(self.up[level](x))
             if level == 1:
-                x = x.add_(self.grain(noise_at(noise, 4)))
+                x = x.add_(self.grain(spread(noise)))
             x = self.blocks[level](x.add_(skips[level]) if level >= self.first_skip else x)
         return self.picture(x) + (picture if self.residual else 0.5)
 

@@ -14,6 +14,10 @@ NOISE_PLANES, NOISE_STRIDE = 9, 8
 
 def pad(x: Tensor) -> Tensor:
     """Repeat the edge by one pixel. Zeros there would show as a frame."""
+    if x.is_cuda and x.requires_grad and len(x) == 1:
+        # The padding kernel adds up its gradient in no fixed order, and an optimized picture must repeat exactly.
+        x = torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2)
+        return torch.cat([x[..., :1], x, x[..., -1:]], 3).contiguous(memory_format=torch.channels_last)
     if x.is_cuda:
         # CUDA's 2-D padding leaves the channels-last layout; padding it as a volume keeps it.
         return F.pad(x.permute(0, 2, 3, 1)[:, None], (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].permute(0, 3, 1, 2)
@@ -35,12 +39,9 @@ def noise_field(height: int, width: int, batch: int = 1, **how: Any) -> Tensor:
     return torch.rand(shape, **how).sub_(0.5).mul_(3.5).permute(0, 3, 1, 2)
 
 
-def noise_at(noise: Tensor, stride: int) -> Tensor:
-    """The field for a level whose positions are `stride` pixels apart: 4, 8 or 16."""
-    if stride < NOISE_STRIDE:
-        # Each position's planes are dealt out to its four children in four different orders.
-        return F.pixel_shuffle(noise.repeat(1, 4, 1, 1), 2).contiguous(memory_format=torch.channels_last)
-    return noise[:, :, :: stride // NOISE_STRIDE, :: stride // NOISE_STRIDE]
+def spread(noise: Tensor) -> Tensor:
+    """The field at twice the resolution: each position's planes are dealt to its four children in four orders."""
+    return F.pixel_shuffle(noise.repeat(1, 4, 1, 1), 2).contiguous(memory_format=torch.channels_last)
 
 
 class Conv(nn.Conv2d):

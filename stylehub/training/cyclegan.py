@@ -32,7 +32,12 @@ class CycleGan(Recipe):
         start = settings.start_from
         reverse = f"{Path(start)}{REVERSE}" if start and Path(f"{Path(start)}{REVERSE}").is_dir() else None
         architecture = {**ARCHITECTURE, "residual": settings.photographic}
-        self.add_network(architecture, start, work_size=512, detail=1.0 if settings.photographic else 0.4)
+        self.add_network(
+            architecture,
+            start,
+            work_size=512 if settings.photographic else 896,
+            detail=1.0 if settings.photographic else 0.4,
+        )
         self.add_network(architecture, reverse, REVERSE, work_size=512, detail=1.0)
         self.helpers.extend(losses.Discriminator() for _ in self.sides)
 
@@ -68,6 +73,10 @@ class CycleGan(Recipe):
             colour = F.avg_pool2d(fake - real, 16).abs().mean() + 0.6 * losses.tone_loss(fake, real)
             terms += [adversarial, content, settings.cycle * cycle, settings.identity * identity]
             terms += [settings.colour * colour, 5 * losses.gamut_loss(fake)]
+            terms.append(3 * losses.grid_loss(seen[2 + n], features[2 + n]))
+            if settings.statistics and not n:
+                targets = losses.style_targets(losses.as_one(features[1]))
+                terms.append(settings.statistics * losses.style_loss(losses.as_one(features[2]), targets))
             readings = {"adversarial": adversarial, "cycle": cycle, "layout": kept}
         return torch.stack(terms).sum(), readings
 

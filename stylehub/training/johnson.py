@@ -7,14 +7,24 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from stylehub import hub, stats
+from stylehub import stats
 from stylehub.devices import to_tensor
+from stylehub.hub import catalogue
+from stylehub.imaging.colour import is_grey
 from stylehub.imaging.files import read
 from stylehub.imaging.picture import Pixels, fit
 from stylehub.training import losses, options, sampling
 from stylehub.training.recipe import Recipe, Step, jittered
 
-ARCHITECTURE = {"name": "generator", "widths": [16, 48, 80, 64], "blocks": [1, 2, 3, 2], "first_skip": 1}
+ARCHITECTURE = {
+    "name": "generator",
+    "widths": [16, 48, 80, 64],
+    "blocks": [1, 2, 3, 2],
+    "first_skip": 1,
+    "motifs": False,
+}
+
+_WHOLE_STYLE = 288  # a smaller crop has no room for all of a painting, so the batch shares that task
 
 
 class Johnson(Recipe):
@@ -30,14 +40,15 @@ class Johnson(Recipe):
         self.targets = losses.style_targets(self.features(to_tensor(self.painting, device)))
         self.photos = sampling.Mixture(data, 384)
         self.layout = losses.LayoutLoss(settings.layout, 0.5)
-        self.add_network(ARCHITECTURE, settings.start_from or self._nearest_bundled(), work_size=1024, detail=0.4)
+        self.grey = is_grey(self.painting)
+        self.add_network(ARCHITECTURE, settings.start_from or self._nearest_bundled(), work_size=768, detail=0.4)
         self.helpers.append(losses.Discriminator())
 
     def _nearest_bundled(self) -> str | None:
         """The bundled model whose results are already closest to the painting."""
         photos, gaps = self.batch_of(sampling.seeded(0))[0], {}
-        for model in hub.models():
-            if model.method == self.method and model.card.architecture == ARCHITECTURE:
+        for model in catalogue.shipped():
+            if model.card.architecture == ARCHITECTURE:
                 with torch.no_grad():
                     result = self.generate(model.load().to(self.device), photos)
                     gaps[model.name] = losses.style_loss(self.features(result), self.targets).item()
@@ -50,10 +61,15 @@ class Johnson(Recipe):
     def losses(self, batch: list[Tensor], kind: Any) -> Step:
         photos, result = jittered(batch[0], self.generate(self.networks[0], batch[0]))
         features = self.features(result.clamp(0, 1))
-        style = losses.style_loss(features, self.targets)
+        style = losses.style_loss(losses.as_one(features) if self.crop < _WHOLE_STYLE else features, self.targets)
         content, kept = self.layout(features, self.features(photos))
-        total = style + content + 0.08 * losses.tone_loss(result, photos)
-        total = total + losses.gamut_loss(result) + 0.5 * stats.total_variation(result)
+        total = style + content + 0.1 * losses.tone_loss(result, photos)
+        total = (
+            total + losses.gamut_loss(result) + 0.5 * stats.total_variation(result) + losses.grid_loss(result, features)
+        )
+        total = total + self.settings.restraint * losses.invention_loss(result, photos)
+        if self.grey:  # else the content loss keeps a wash of the photo's colours
+            total = total + 10 * (result - result.mean(1, keepdim=True)).abs().mean()
         # Statistics alone are met by a few motifs stamped on the photo. The discriminator looks at every patch.
         total = total + self.contest(self.features(batch[1]), features, self.settings.adversarial)
         return total, {"style": style, "layout": kept}

@@ -14,6 +14,7 @@ Features = Mapping[str, Tensor]
 LAYERS = (*STYLE_LAYERS, CONTENT_LAYER)
 # A typical photo's distance from a painting at each layer, over the size of the painting's features.
 _TYPICAL_DISTANCE = dict(zip(STYLE_LAYERS, (0.65, 0.53, 0.62, 0.85, 1.25), strict=True))
+_HEAD_SHARES = (0.08, 0.14, 0.22, 0.31, 0.25)  # the deep heads judge shapes, which take longest to learn
 # The root mean square of each layer on photos.
 SCALES = dict(zip(STYLE_LAYERS, (0.65, 1.6, 3.1, 3.5, 2.2), strict=True))
 
@@ -42,6 +43,39 @@ def tone_loss(result: Tensor, content: Tensor) -> Tensor:
     after, before = (F.avg_pool2d(picture.float(), 8).mean(1).flatten(1) for picture in (result, content))
     after, before = after - after.mean(1, keepdim=True), before - before.mean(1, keepdim=True)
     return 1 - ((after * before).mean(1) / ((after.var(1) + 1e-3) * (before.var(1) + 1e-3)).sqrt()).mean()
+
+
+def invention_loss(result: Tensor, content: Tensor) -> Tensor:
+    """Strong shapes where the photo has none. Faint ones, and fine strokes, are free."""
+
+    def around(x: Tensor, size: int) -> Tensor:
+        return F.avg_pool2d(x, size, 1, size // 2, count_include_pad=False)
+
+    def contrast(picture: Tensor, size: int) -> Tensor:
+        small = F.avg_pool2d(picture, 4)
+        small = small + 2.5 * (small - small.mean(1, keepdim=True))  # a spot of colour stands out more than one of grey
+        return (around((small - around(small, 11)).square().mean(1, keepdim=True), size) + 1e-6).sqrt()
+
+    own = contrast(content, 3) / (content.std((1, 2, 3), keepdim=True) + 0.2)
+    return (contrast(result, 3) - 0.045 - own).relu().mean()
+
+
+def grid_loss(picture: Tensor, features: Features, period: int = 16) -> Tensor:
+    """How much of a picture is locked to the network's own grid, which shows as a lattice or a checkerboard."""
+    fine = picture - F.avg_pool2d(picture, 3, 1, 1, count_include_pad=False)
+    phases = F.avg_pool2d(F.pixel_unshuffle(fine, 2), 8).unflatten(1, (3, 4))
+    checkerboard = (phases - phases.mean(2, keepdim=True)).abs().mean()
+    shares = []
+    for layer, stride in (("relu2_1", 2), ("relu3_1", 4)):
+        x, cell = features[layer].permute(0, 2, 3, 1), period // stride
+        folded = x.unflatten(2, (-1, cell)).unflatten(1, (-1, cell)).mean((1, 3), dtype=torch.float32)
+        shares.append(folded.var((1, 2)).mean(1) / (x[:, ::3, ::3].float().var((1, 2)).mean(1) + 0.1))
+    return 10 * torch.stack(shares).mean() + 8 * checkerboard
+
+
+def as_one(features: Features) -> Features:
+    """A batch as one tall picture, so that its statistics are pooled."""
+    return {layer: x.permute(0, 2, 3, 1).flatten(0, 1)[None].permute(0, 3, 1, 2) for layer, x in features.items()}
 
 
 def gamut_loss(result: Tensor) -> Tensor:
@@ -93,7 +127,7 @@ class Discriminator(nn.Module):
             fooling.append(F.softplus(-_judge(fake[layer], condition, frozen, stride)).mean())
             for features, sign in ((real[layer], -1), (fake[layer].detach(), 1)):
                 judging.append(F.softplus(sign * _judge(features, condition, live, stride)).mean())
-        return torch.stack(fooling).mean(), torch.stack(judging).mean()
+        return sum(share * loss for share, loss in zip(_HEAD_SHARES, fooling, strict=True)), torch.stack(judging).mean()
 
 
 def _judge(x: Tensor, condition: Tensor | None, layers: list[tuple[Tensor, Tensor]], stride: tuple[int, ...]) -> Tensor:

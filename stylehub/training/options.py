@@ -25,14 +25,15 @@ class Training(Options):
 class Johnson(Training):
     style_size: int = Field(600, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
     layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    restraint: float = Field(6, ge=0, le=100, description="Weight against motifs that the photo does not suggest")
     adversarial: float = Field(
-        0.025, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
+        0.035, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
     )
 
 
 class Wct(Training):
-    layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
-    adversarial: float = Field(0.02, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
+    layout: float = Field(0.33, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    adversarial: float = Field(0.08, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
 
 
 class CycleGan(Training):
@@ -40,6 +41,7 @@ class CycleGan(Training):
     cycle: float = Field(1, ge=0, le=100, description="Weight of the cycle-consistency loss")
     identity: float = Field(0.5, ge=0, le=100, description="Weight of the identity loss")
     colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
+    statistics: float = Field(3, ge=0, le=100, description="Weight of matching the collection's VGG statistics")
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 

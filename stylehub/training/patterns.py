@@ -10,7 +10,7 @@ from stylehub.training.sampling import Rng, crop
 def varied(painting: Pixels, side: int, rng: Rng) -> Pixels:
     short = min(painting.shape[:2])
     # From the whole painting down to a close look at its strokes.
-    zoom = np.exp(rng.uniform(np.log(side / short), np.log(max(side / short, 0.9))))
+    zoom = np.exp(rng.uniform(np.log(side / short), np.log(max(side / short, 1.25))))
     part = crop(painting, side, rng, zoom)
     if rng.random() < 0.3:
         part = np.ascontiguousarray(np.rot90(part, rng.integers(1, 4)))

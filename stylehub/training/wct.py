@@ -42,7 +42,7 @@ class Wct(Recipe):
         photos, styles = [], []
         for _ in range(self.batch):
             photos.append(sampling.photo_crop(self.photos.draw(rng), self.crop, rng))
-            make = patterns.abstract if rng.random() < 0.15 else patterns.varied
+            make = patterns.abstract if rng.random() < 0.25 else patterns.varied
             styles.append(make(self.paintings.draw(rng), self.crop, rng))
         return [photos, styles]
 
@@ -62,7 +62,8 @@ class Wct(Recipe):
         style = losses.style_loss(features, losses.style_targets(style_features))
         content, kept = self.layout(features, self.features(photos))
         total = style + content + 0.08 * losses.tone_loss(result, photos) + losses.gamut_loss(result)
-        total = total + 0.05 * inversion + self.contest(style_features, features, self.settings.adversarial)
+        total = total + losses.grid_loss(result, features) + 0.03 * inversion
+        total = total + self.contest(style_features, features, self.settings.adversarial)
         return total, {"style": style, "layout": kept, "inversion": inversion}
 
     def _restyle(self, network: Any, photos: Tensor, styles: Tensor, transform: stats.Transform) -> Tensor:
