@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
+import httpx
 import numpy as np
 import psutil
 from gradio_client import Client, handle_file
@@ -70,7 +71,7 @@ class Visitor:
 
     def visit(self, app: App, deadline: float) -> list[tuple[str, str | bytes, float]]:
         client, log = app.client(), []
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline and app.process.poll() is None:
             (name,) = self.random.choices(list(JOBS), SHARES)
             start = time.monotonic()
             log.append((name, self._ask(client, name), time.monotonic() - start))
@@ -93,6 +94,8 @@ class Visitor:
             if name == "bad file" and self.broken.name in str(error):
                 return "refused"
             return "busy" if "busy" in str(error) else f"FAILED: {error}"
+        except httpx.TransportError as error:
+            return f"FAILED: {error!r}"
         found = digest(Image.open(result))
         result.unlink()
         return found
@@ -106,12 +109,15 @@ def main() -> int:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.clients) as pool:
         visitors = [Visitor(number, Path(scratch)) for number in range(args.clients)]
-        with running(Path(scratch), STYLEHUB_DISK_MB=str(DISK_MB)) as app:
+        with running(Path(scratch), STYLEHUB_DISK_MB=str(DISK_MB), PYTHONFAULTHANDLER="1") as app:
             server, memory, disk = psutil.Process(app.process.pid), [], []
             visits = [pool.submit(one.visit, app, time.monotonic() + args.seconds) for one in visitors]
-            while wait(visits, 1).not_done:
+            while wait(visits, 1).not_done and app.process.poll() is None:
                 memory.append(server.memory_info().rss / 1e6)
                 disk.append(app.disk_bytes() / 1e6)
+            if app.process.poll() is not None:
+                print(f"The server died with status {app.process.returncode}:\n{app.log()}", flush=True)
+                return 1
             tracebacks = app.log().count("Traceback")
         outcomes, times = defaultdict(Counter), defaultdict(list)
         for visitor, visit in zip(visitors, visits, strict=True):
