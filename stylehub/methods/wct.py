@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
+import cv2
 from pydantic import Field
 
 from stylehub import hub
@@ -59,7 +60,9 @@ def prepare(setup: Setup) -> Painter:
             return coat(job, content, levels, job.strength)
         # The decoder's strokes are a few pixels wide. Laid at half size and then finished, they are twice as bold.
         small = content.fitted(max(max(content.size) // 2, 448))
-        under = carry_up(coat(job, small, levels, job.strength), small.rgb, content.rgb, 1 - 0.4 * job.strength)
+        under = carry_up(coat(job, small, levels, job.strength), small.rgb, content.rgb, 0.6)
+        if (share := 3 * job.strength) < 1:  # a faint style must not cost the photo its sharpness
+            under = cv2.addWeighted(under, share, content.rgb, 1 - share, 0)
         return coat(job, Picture(under, content.alpha), fine, job.strength**2)
 
     return paint

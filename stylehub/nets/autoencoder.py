@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, spread, residuals
+from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, in_strips, spread, residuals
 from stylehub.nets.translator import Translator
 
 Recolour = Callable[[int, Tensor, Tensor], Tensor]  # (level, features so far, the content's own) -> features
@@ -66,6 +66,7 @@ class Autoencoder(Translator):
         self.decoders = nn.ModuleList([Conv(widths[0], 3), _DecodeToFullSize(widths[1], before[0])])
         for (outputs, inputs), first, second in zip(pairwise(widths[1:]), before[1:], after, strict=True):
             self.decoders.append(_Decode(inputs, outputs, first, second))
+        self._reach = [2, *(2 * (first + second + 1) for first, second in zip(before, [0, *after], strict=True))]
         # How much of the content's own features each channel takes back on the way down. The two finest levels take
         # none, or training copies the photo through them; and only level 3 gets noise, which deeper grows into scabs.
         self.keep = nn.ParameterDict({str(n): torch.full((widths[n - 1],), 0.3 * n - 0.8) for n in (3, 4)})
@@ -74,12 +75,12 @@ class Autoencoder(Translator):
     def describe(self, x: Tensor, top: int = 5) -> dict[int, Tensor]:
         features = {}
         for level in range(1, top + 1):
-            features[level] = x = self.encoders[level - 1](x)
+            features[level] = x = in_strips(self.encoders[level - 1], x, 4) if level > 1 else self.encoders[0](x)
         return features
 
     def descend(self, level: int, x: Tensor) -> Tensor:
         """From a level's features to those of the level below, or from level 1 to the picture."""
-        x = self.decoders[level - 1](x)
+        x = in_strips(self.decoders[level - 1], x, self._reach[level - 1])
         return self.encoders[0](x) if level == 2 else x
 
     def restyle(self, x: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 NOISE_PLANES, NOISE_STRIDE = 9, 8
+_STRIP_PIXELS = 100_000
 
 
 def pad(x: Tensor) -> Tensor:
@@ -71,6 +72,29 @@ class ToPicture(Conv):
 
     def forward(self, x: Tensor) -> Tensor:
         return F.pixel_shuffle(super().forward(x), 2)
+
+
+def in_strips(block: nn.Module, x: Tensor, reach: int) -> Tensor:
+    """`block(x)`, for a block that sees no further than `reach` rows (an even number).
+
+    A CPU spends longer mapping fresh memory for a large tensor than filling it. Small strips reuse theirs.
+    """
+    height = x.shape[2]
+    rows = max(8 * reach, _STRIP_PIXELS // x.shape[3] // 2 * 2)
+    if not x.is_cpu or torch.is_grad_enabled() or height <= 2 * rows:
+        return block(x)
+    result = None
+    for top in range(0, height, rows):
+        first, last = max(top - reach, 0), min(top + rows + reach, height)
+        part = block(x[:, :, first:last])
+        start, stop, skip, total = (
+            n * part.shape[2] // (last - first) for n in (top, min(top + rows, height), top - first, height)
+        )
+        if result is None:
+            result = part.new_empty(len(x), total, part.shape[3], part.shape[1]).permute(0, 3, 1, 2)
+        result[:, :, start:stop] = part[:, :, skip : skip + stop - start]
+    assert result is not None
+    return result
 
 
 def residuals(width: int, count: int) -> nn.Sequential:

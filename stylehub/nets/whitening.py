@@ -16,7 +16,7 @@ from stylehub.nets.layers import NOISE_STRIDE, noise_field
 from stylehub.nets.translator import padded
 
 Look = dict[int, stats.Gaussian]  # a style's statistics at each level
-_SAMPLES = 50_000  # positions from which a level's statistics are taken
+_SAMPLES = 30_000  # positions from which a level's statistics are taken
 _OUTSIDE = 0.01  # how much the rest of the picture counts in a region's statistics: enough to carry a tiny region
 
 

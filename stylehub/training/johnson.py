@@ -34,6 +34,8 @@ class Johnson(Recipe):
 
     def __init__(self, settings: options.Johnson, device: torch.device, style: Path, data: Sequence[Path]):
         super().__init__(settings, device)
+        if device.type == "cpu" and not settings.learning_rate:
+            self.learning_rate /= 2  # the batch is a fifth of a GPU's
         painting = read(style, "style").filled()
         width, height = fit(painting.size, settings.style_size)
         self.painting, self.settings = painting.resized((max(width, 32), max(height, 32))).rgb, settings
