@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stylehub import hub, styles
+from stylehub import hub, methods, styles
 from stylehub.errors import Cancelled, ParameterError, ResourceError, suggest
 from stylehub.imaging import colour, masks
 from stylehub.imaging.enlarge import carry_up
@@ -20,7 +20,7 @@ from stylehub.imaging.files import MAX_PIXELS, PictureSource, read
 from stylehub.imaging.picture import Picture, Pixels, Size, fit, resize
 from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.methods.palette import linear_match
-from stylehub.params import Common
+from stylehub.params import Common, check_progress
 
 PREVIEW_SIZE = 768
 _RECOLOUR_GAIN = 8.0  # or the colour noise of a nearly grey style would be painted as colour
@@ -64,11 +64,10 @@ class Stylizer:
         progress: Progress | None = None,
         **params: Any,
     ) -> None:
-        if progress is not None and not callable(progress):
-            raise ParameterError("progress must be a function of (step, total, preview).")
+        check_progress(progress, "step, total, preview")
         if params.get("device") is not None:
             params["device"] = _checked_device(str(params["device"]))
-        self.common = Common.parse({name: params.pop(name) for name in Common.model_fields if name in params})
+        self.common = Common.take(params)
         self._progress = progress
         with _memory_errors():
             chosen = styles.resolve(style_or_domain)
@@ -97,6 +96,13 @@ class Stylizer:
         size = fit(content_size, self.common.size or max(content_size))
         _check_pixels(size, MAX_PIXELS, "size", "a result")
         return size
+
+    def load(self) -> None:
+        """Load the models and analyse the styles now, not on the first picture."""
+        with _memory_errors():
+            for part in self._parts:
+                if any(self._weights[index] for index in part.indices):
+                    _ = part.painter
 
     def __call__(self, content: PictureSource) -> Image.Image:
         with _memory_errors():
@@ -180,11 +186,12 @@ class Stylizer:
         return Picture(painted, content.alpha)
 
     def _report(self, step: int, total: int, preview: Callable[[], Picture]) -> None:
-        if self._progress is None:
-            return
-        picture = preview()
-        if self._progress(step, total, picture.fitted(min(PREVIEW_SIZE, max(picture.size))).to_pil()) is False:
+        if self._progress is not None and self._progress(step, total, preview_of(preview())) is False:
             raise Cancelled(f"Cancelled at step {step} of {total}.")
+
+
+def preview_of(picture: Picture) -> Image.Image:
+    return picture.fitted(min(PREVIEW_SIZE, max(picture.size))).to_pil()
 
 
 def _checked_device(name: str) -> str:
@@ -214,21 +221,28 @@ def _shares(weights: Sequence[float] | None, styles: int) -> list[float]:
 
 
 def _plan(chosen: list[styles.Style], name: str | None, params: dict[str, Any], device: str | None) -> list[_Part]:
-    methods = [styles.method_for(style, name) for style in chosen]
-    known = [field for method in methods for field in method.options.model_fields]
-    for unknown in params.keys() - known:
-        takers = " or ".join(dict.fromkeys(method.name for method in methods))
-        everything = dict.fromkeys(["method", "mask", "progress", *Common.model_fields, *known])
-        raise ParameterError(f"{takers} has no parameter {unknown!r}. {suggest(unknown, everything)}")
-    together = methods[0].mixes_styles and all(method is methods[0] for method in methods)
+    used = [styles.method_for(style, name) for style in chosen]
+    _check_names(params, used)
+    together = used[0].mixes_styles and all(method is used[0] for method in used)
     parts = []
     for indices in [list(range(len(chosen)))] if together else [[index] for index in range(len(chosen))]:
-        method, first = methods[indices[0]], chosen[indices[0]]
+        method, first = used[indices[0]], chosen[indices[0]]
         options = method.options.parse({key: params[key] for key in method.options.model_fields if key in params})
         pictures = [style for index in indices if isinstance(style := chosen[index], Picture)]
         setup = Setup(pictures, first if isinstance(first, hub.Model) else None, options, device)
         parts.append(_Part(method, setup, indices))
     return parts
+
+
+def _check_names(params: dict[str, Any], used: list[Method]) -> None:
+    known = [field for method in used for field in method.options.model_fields]
+    for unknown in sorted(params.keys() - known):
+        names = " or ".join(dict.fromkeys(method.name for method in used))
+        if owners := [name for name, method in methods.available().items() if unknown in method.options.model_fields]:
+            cure = f"Leave it out, or use a method that has it: {', '.join(owners)}."
+        else:
+            cure = suggest(unknown, dict.fromkeys(["method", "mask", "progress", *Common.model_fields, *known]))
+        raise ParameterError(f"{names} has no parameter {unknown!r}. {cure}")
 
 
 @contextlib.contextmanager

@@ -31,5 +31,5 @@ class Cancelled(StyleHubError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The sentence that follows "there is no such thing": the nearest name, or all of them."""
     names = list(known)
-    close = difflib.get_close_matches(word, names, n=1, cutoff=0.75)
+    close = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.75)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."

@@ -1,5 +1,6 @@
 """Parameters are declared once, as fields. Checks, flags, controls and reference tables are read from them."""
 
+import inspect
 import types
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ class Options(BaseModel):
             raise ParameterError(cls._explain(error.errors()[0])) from None
 
     @classmethod
+    def take(cls, params: dict[str, Any]) -> Self:
+        """Parse this set's own parameters, and remove them from `params`."""
+        return cls.parse({name: params.pop(name) for name in cls.model_fields if name in params})
+
+    @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
         if not problem["loc"]:
@@ -55,6 +61,8 @@ class Options(BaseModel):
         name = str(problem["loc"][0])
         if problem["type"] == "extra_forbidden":
             return f"There is no parameter {name!r}. {suggest(name, cls.model_fields)}"
+        if problem["type"] == "tuple_type":
+            reason = "it takes a list, even of one item"
         return f"{name}={problem['input']!r:.60} is not valid: {reason[0].lower()}{reason[1:]}."
 
     @classmethod
@@ -78,6 +86,17 @@ def _kind(annotation: Any) -> tuple[Kind, tuple[Any, ...]]:
         return "list", _kind(arguments[0])[1]
     kinds: dict[Any, Kind] = {bool: "bool", int: "int", float: "float", Picture: "picture"}
     return kinds.get(annotation, "text"), ()
+
+
+def check_progress(progress: Any, arguments: str) -> None:
+    """Refuse a callback that cannot be called with these three arguments, before any work is spent."""
+    try:
+        if progress is not None:
+            inspect.signature(progress).bind(None, None, None)
+    except ValueError:  # a built-in function that does not state its arguments
+        return
+    except TypeError:
+        raise ParameterError(f"progress must be a function of ({arguments}).") from None
 
 
 class Common(Options):

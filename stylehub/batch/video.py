@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
-from stylehub.api import PREVIEW_SIZE, Progress, Stylizer
+from stylehub.api import Progress, Stylizer, preview_of
 from stylehub.batch.outputs import check_output, files_named
 from stylehub.errors import Cancelled, ParameterError
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.steady import Steadier
-from stylehub.params import Options
+from stylehub.params import Options, check_progress
 
 if TYPE_CHECKING:
     from stylehub.imaging.clips import Clip
@@ -49,10 +49,9 @@ def stylize_video(
 
     if not isinstance(content, str | os.PathLike) or not isinstance(output, str | os.PathLike):
         raise ParameterError("A video and its output are files. Give the path of each.")
-    if progress is not None and not callable(progress):
-        raise ParameterError("progress must be a function of (frames done, frames expected, preview).")
+    check_progress(progress, "frames done, frames expected, preview")
     output = Path(output).expanduser()
-    options = VideoOptions.parse({name: params.pop(name) for name in VideoOptions.model_fields if name in params})
+    options = VideoOptions.take(params)
     encoding.video_format(output)
     clip = clips.probe(content)
     check_output(output, [clip.path, *files_named(style_or_domain, params)])
@@ -73,16 +72,14 @@ def paint_clip(
         for done, frame in enumerate(clips.frames(source, clip, writer.add_sound), 1):
             result = paint(frame.picture)
             writer.add_frame(replace(frame, picture=result))
-            if progress is not None:
-                preview = result.fitted(min(PREVIEW_SIZE, max(size))).to_pil()
-                if progress(done, max(done, clip.frames), preview) is False:
-                    raise Cancelled(f"Cancelled at frame {done}.")
+            if progress is not None and progress(done, max(done, clip.frames), preview_of(result)) is False:
+                raise Cancelled(f"Cancelled at frame {done}.")
 
 
-def is_animated(path: Path) -> bool:
-    """Whether a file is a GIF of several frames. Whatever is wrong with it, reading it as a picture will explain."""
+def is_animated(path: Path, formats: tuple[str, ...] = ("GIF",)) -> bool:
+    """Whether a file is in one of the formats and has several frames. Reading a broken one will explain it."""
     try:
-        with Image.open(path, formats=["GIF"]) as image:
+        with Image.open(path, formats=formats) as image:
             return image.is_animated  # type: ignore[attr-defined]
     except (OSError, ValueError, IndexError, struct.error, Image.DecompressionBombError):
         return False

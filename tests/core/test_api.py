@@ -33,7 +33,8 @@ print(*{"torch", "gradio", "numba"} & set(sys.modules))
         ({"method": "rienhard"}, "Did you mean 'reinhard'"),
         ({"method": ["wct"]}, "no method"),
         ({"method": "johnson"}, "takes a trained model"),
-        ({"steps": 3}, "reinhard has no parameter 'steps'"),
+        ({"method": "WCT"}, "Did you mean 'wct'"),
+        ({"steps": 3}, "reinhard has no parameter 'steps'.*a method that has it: gatys, mrf"),
         ({"steps": None}, "reinhard has no parameter 'steps'"),
         ({"self": 1}, "no parameter 'self'"),
         ({"strength": 1.5}, "strength=1.5 is not valid.*less than or equal to 1"),
@@ -45,10 +46,12 @@ print(*{"torch", "gradio", "numba"} & set(sys.modules))
         ({"seed": -1}, "seed=-1"),
         ({"preserve_color": True}, "'luminance' or 'histogram'"),
         ({"weights": [1, 2]}, "2 weights for 1 styles"),
+        ({"weights": 1}, "weights=1 .*takes a list"),
         ({"weights": [0]}, "All the weights are 0"),
         ({"weights": [-1]}, "weights=-1"),
         ({"device": "abacus"}, "Choose from: .*cpu"),
         ({"progress": True}, "must be a function"),
+        ({"progress": lambda step, total: None}, r"function of \(step, total, preview\)"),
     ],
 )
 def test_a_wrong_parameter_is_explained(photo, painting, params, message):
