@@ -72,13 +72,30 @@ def test_a_bad_file_is_named_and_the_rest_are_done(capsys):
     assert capsys.readouterr().out == "1 written, 3 already done, 0 failed.\n"
 
 
-def test_a_model_that_cannot_load_ends_the_run(monkeypatch):
+@pytest.mark.parametrize("error", [ModelError, ParameterError])
+def test_a_style_that_cannot_be_prepared_ends_the_run(monkeypatch, error):
     def fail(setup):
-        raise ModelError("No weights.")
+        raise error("No picture is at fault.")
 
     with_prepare(monkeypatch, fail)
-    with pytest.raises(ModelError):
+    with pytest.raises(error):
         run()
+
+
+def test_arguments_of_the_wrong_kind_are_explained():
+    with pytest.raises(ParameterError, match="Give the path"):
+        stylize_folder(["photos/a.jpg"], "style.png", "out")
+    with pytest.raises(ParameterError, match="done, total, outcome"):
+        run(progress=True)
+
+
+def test_it_takes_the_values_that_the_call_takes():
+    import torch
+
+    params = {"style": ["style.png", "mask.png"], "device": torch.device("cpu")}
+    assert len(run(weights=range(1, 3), **params).written) == 3
+    assert len(run(weights=range(1, 3), **params).kept) == 3
+    assert len(run(weights=range(2, 4), **params).written) == 3
 
 
 def test_a_cancelled_run_resumes_even_with_a_torn_ledger():

@@ -18,7 +18,7 @@ from stylehub.batch.tasks import Outcome, Task
 from stylehub.batch.video import SUFFIXES as VIDEO_SUFFIXES
 from stylehub.errors import Cancelled, ParameterError, PictureError
 from stylehub.imaging.files import SUFFIXES, pictures_in
-from stylehub.params import Options
+from stylehub.params import Options, check_progress
 
 
 class FolderOptions(Options):
@@ -51,8 +51,11 @@ def stylize_folder(
     are kept. `progress(done, total, outcome)` is called at the start, with no outcome, and after each picture; it
     may return False to cancel.
     """
+    if not isinstance(content, str | os.PathLike) or not isinstance(output, str | os.PathLike):
+        raise ParameterError("The content and the output are folders. Give the path of each.")
+    check_progress(progress, "done, total, outcome")
     content, output = Path(content).expanduser(), Path(output).expanduser()
-    options = FolderOptions.parse({name: params.pop(name) for name in FolderOptions.model_fields if name in params})
+    options = FolderOptions.take(params)
     sources = _sources(content, output)
     names = result_names([source.relative_to(content) for source in sources], options.format)
     chosen = styles.resolve(style_or_domain)

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from stylehub import styles
 from stylehub.batch.outputs import files_named
 from stylehub.imaging.files import read
@@ -27,11 +29,16 @@ def recipe(given: Any, chosen: Sequence[styles.Style], params: Mapping[str, Any]
 def _describe(value: Any) -> Any:
     if hasattr(value, "card"):
         return [value.name, value.card.model_dump_json()]
-    if isinstance(value, Path) or getattr(value, "ndim", 2) < 2:
+    if not _is_picture(value):
         return str(value)
-    picture: Picture = read(value)
+    picture = read(value)
     planes = (plane for plane in (picture.rgb, picture.alpha) if plane is not None)
     return [picture.size, *(hashlib.sha256(plane.tobytes()).hexdigest() for plane in planes)]
+
+
+def _is_picture(value: Any) -> bool:
+    kinds = Picture | Image.Image | bytes | bytearray | memoryview
+    return isinstance(value, kinds) or hasattr(value, "read") or getattr(value, "ndim", 0) >= 2
 
 
 class Ledger:

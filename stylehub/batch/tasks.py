@@ -14,7 +14,6 @@ from stylehub.imaging.picture import Picture
 
 Task = tuple[Path, Path]  # source, target
 _AHEAD = 2  # pictures waiting on either side of the one being painted, which bounds the memory
-# A model that cannot be loaded is no fault of one file, and would fail them all: that error ends the run.
 _FAULTS_OF_ONE_FILE = (ParameterError, PictureError, ResourceError)
 
 
@@ -29,6 +28,8 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
     """An outcome for each task, as it ends. Painting stays on the caller's thread, where Ctrl-C can stop it."""
     with ThreadPoolExecutor(_AHEAD) as readers, ThreadPoolExecutor(_AHEAD) as writers:
         reads = deque(readers.submit(_read, *task) for task in tasks[:_AHEAD])
+        if tasks:
+            stylizer.load()  # what fails here would fail every file, so it ends the run
         writes: deque[Future[Outcome]] = deque()
         for index, (source, target) in enumerate(tasks):
             if index + _AHEAD < len(tasks):
