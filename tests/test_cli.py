@@ -125,6 +125,8 @@ def test_every_default_can_be_typed():
         ("apply me.png art.png -o out.png --format png", "a folder"),
         ("apply missing.png art.png -o out.png", "does not exist"),
         ("apply missing.mp4 art.png -o out.mp4", "does not exist"),
+        ("apply missing/ art.png -o out/", "'missing/' does not exist"),
+        ("train johnson --style art.png --data . --steps 1 --output me.png/model", "me.png is not a folder"),
         ("apply me.png monnet -o out.png", "Did you mean 'monet'"),
         ("apply me.png art.png -o out.mp4", "picture format"),
         (f"apply {'x' * 300}.png art.png -o out.png", "too long"),
@@ -157,6 +159,15 @@ def test_a_bad_output_is_refused_before_the_work(output, monkeypatch):
     before = snapshot()
     assert stylehub(f"apply me.png art.png -m analogies --source other.png --mask mask.png -o {output}") == 1
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("name", ["moving.webp", "moving.png"])
+def test_frames_are_not_dropped_without_a_word(name, photo, capsys):
+    photo.save(name, save_all=True, append_images=[photo.rotate(20)], duration=50)
+    assert stylehub(f"apply {name} art.png -m reinhard -o new/") == 0
+    assert "first frame only" in capsys.readouterr().err
+    assert stylehub("apply me.png art.png -m reinhard -o new/") == 0
+    assert not capsys.readouterr().err
 
 
 def test_a_folder_as_the_output_of_one_picture():

@@ -15,7 +15,7 @@ from stylehub.batch.outputs import check_output, files_named
 from stylehub.batch.tasks import Outcome
 from stylehub.cli import FAILED, flags
 from stylehub.cli.progress import Bar
-from stylehub.errors import ParameterError
+from stylehub.errors import ParameterError, PictureError
 from stylehub.imaging.files import output_format, write
 from stylehub.params import Common, Options, Spec
 
@@ -88,6 +88,8 @@ def _params(args: argparse.Namespace) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> int | None:
     content, output = Path(args.content).expanduser(), Path(args.output).expanduser()
     params = _params(args)
+    if not os.path.lexists(content) and not content.suffix:  # most likely a mistyped folder
+        raise PictureError(f"The content {args.content!r:.80} does not exist. Check the path.")
     if os.path.isdir(content):  # noqa: PTH112 (Path.is_dir raises on long names)
         _refuse(args, video.VideoOptions, "a video")
         return _folder(args, content, output, params | flags.given(args, FolderOptions))
@@ -106,8 +108,9 @@ def run(args: argparse.Namespace) -> int | None:
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
         write(stylize(content, args.styles, progress=bar, **params), output)
-        if animated and not args.quiet:
-            bar.say(f"stylehub: {output} holds the first frame only. End it in .gif or .mp4 to keep them all.")
+        if not args.quiet and video.is_animated(content, ("GIF", "WEBP", "PNG")):
+            cure = "End it in .gif or .mp4" if animated else "Save the content as a GIF or a video"
+            bar.say(f"stylehub: {output} holds the first frame only. {cure} to keep them all.")
     return None
 
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stylehub.batch.outputs import check_folder
 from stylehub.cli.flags import add_flags, given
 from stylehub.training import options
 
@@ -52,7 +53,9 @@ def add_commands(subparsers: Any) -> None:
         for flag, help_text, many, required in inputs:
             nargs = "+" if many else None
             parser.add_argument(f"--{flag}", type=Path, nargs=nargs, required=required, metavar="PATH", help=help_text)
-        parser.add_argument("-o", "--out", type=Path, help="The model folder to write (default: models/NAME)")
+        parser.add_argument(
+            "-o", "--out", "--output", type=Path, help="The model folder to write (default: models/NAME)"
+        )
         add_flags(parser, settings)
         parser.set_defaults(run=functools.partial(_train, method))
 
@@ -64,6 +67,7 @@ def _train(method: str, args: argparse.Namespace) -> None:
     paths = {one.flag: getattr(args, one.flag) for one in inputs if getattr(args, one.flag)}
     named = paths.get("style") or paths.get("target") or next(iter(paths.values()), Path(method))
     out = (args.out or Path("models", (named[0] if isinstance(named, list) else named).resolve().stem)).resolve()
+    check_folder(out)
     logging.basicConfig(format="stylehub: %(message)s")
 
     from stylehub.training.loop import train
