@@ -20,7 +20,7 @@ from stylehub.imaging.files import MAX_PIXELS, PictureSource, read
 from stylehub.imaging.picture import Picture, Pixels, Size, fit, resize
 from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.methods.palette import linear_match
-from stylehub.params import Common, check_progress
+from stylehub.params import Common, cancels, check_progress
 
 PREVIEW_SIZE = 768
 _RECOLOUR_GAIN = 8.0  # or the colour noise of a nearly grey style would be painted as colour
@@ -186,7 +186,7 @@ class Stylizer:
         return Picture(painted, content.alpha)
 
     def _report(self, step: int, total: int, preview: Callable[[], Picture]) -> None:
-        if self._progress is not None and self._progress(step, total, preview_of(preview())) is False:
+        if self._progress is not None and cancels(self._progress(step, total, preview_of(preview()))):
             raise Cancelled(f"Cancelled at step {step} of {total}.")
 
 

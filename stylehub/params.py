@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from stylehub.errors import ParameterError, suggest
@@ -97,6 +98,11 @@ def check_progress(progress: Any, arguments: str) -> None:
         return
     except TypeError:
         raise ParameterError(f"progress must be a function of ({arguments}).") from None
+
+
+def cancels(answer: Any) -> bool:
+    """Whether a callback returned False. A comparison of NumPy's numbers gives a False of its own."""
+    return answer is False or answer is np.False_
 
 
 class Common(Options):

@@ -18,7 +18,7 @@ from stylehub.batch.tasks import Outcome, Task
 from stylehub.batch.video import SUFFIXES as VIDEO_SUFFIXES
 from stylehub.errors import Cancelled, ParameterError, PictureError
 from stylehub.imaging.files import SUFFIXES, pictures_in
-from stylehub.params import Options, check_progress
+from stylehub.params import Options, cancels, check_progress
 
 
 class FolderOptions(Options):
@@ -79,7 +79,7 @@ def stylize_folder(
             done.add(outcome.target)
             report.written.append(outcome.target)
         count = len(report.written) + len(report.kept) + len(report.failed)
-        if progress is not None and progress(count, len(sources), outcome) is False:
+        if progress is not None and cancels(progress(count, len(sources), outcome)):
             raise Cancelled(f"Cancelled after {count} of {len(sources)} pictures.")
 
     for outcome in [None, *refused]:

@@ -15,7 +15,7 @@ from stylehub.batch.outputs import check_output, files_named
 from stylehub.errors import Cancelled, ParameterError
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.steady import Steadier
-from stylehub.params import Options, check_progress
+from stylehub.params import Options, cancels, check_progress
 
 if TYPE_CHECKING:
     from stylehub.imaging.clips import Clip
@@ -72,7 +72,7 @@ def paint_clip(
         for done, frame in enumerate(clips.frames(source, clip, writer.add_sound), 1):
             result = paint(frame.picture)
             writer.add_frame(replace(frame, picture=result))
-            if progress is not None and progress(done, max(done, clip.frames), preview_of(result)) is False:
+            if progress is not None and cancels(progress(done, max(done, clip.frames), preview_of(result))):
                 raise Cancelled(f"Cancelled at frame {done}.")
 
 
