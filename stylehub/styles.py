@@ -28,7 +28,8 @@ def _resolve_one(style: Any) -> Style:
         if hub.names_a_model(style):
             return hub.resolve(style)
         # Not pathlib, which raises on a name that is too long or a home folder that is unknown.
-        if not Path(style).suffix and not os.path.exists(os.path.expanduser(style)):  # noqa: PTH110, PTH111
+        missing = not os.path.exists(os.path.expanduser(style))  # noqa: PTH110, PTH111
+        if missing and not Path(style).suffix and "://" not in str(style):
             names = [model.name for model in hub.models()]
             raise ModelError(
                 f"{str(style)!r:.80} is neither a file nor a catalogue model. {suggest(str(style), names)}"

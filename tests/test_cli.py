@@ -170,6 +170,12 @@ def test_frames_are_not_dropped_without_a_word(name, photo, capsys):
     assert not capsys.readouterr().err
 
 
+def test_an_animated_png_becomes_a_video(photo):
+    photo.save("moving.png", save_all=True, append_images=[photo.rotate(20)], duration=50)
+    assert stylehub("apply moving.png art.png -m reinhard -o out.gif") == 0
+    assert Image.open("out.gif").n_frames == 2
+
+
 def test_a_folder_as_the_output_of_one_picture():
     assert stylehub("apply me.png art.png -m reinhard -o new/") == 0
     assert Image.open("new/me.png").size == (160, 128)

@@ -282,3 +282,8 @@ def test_a_browser_plays_the_result_with_its_sound(tmp_path):
         for kind, width in [("mp4", 96), ("webm", 95)]:
             data = base64.b64encode(run(source, tmp_path / f"out.{kind}").read_bytes()).decode()
             assert page.evaluate(play, f"data:video/{kind};base64,{data}") == [width, pytest.approx(0.48, abs=0.05), 1]
+
+
+def test_a_folder_is_not_called_a_damaged_video(tmp_path):
+    with pytest.raises(PictureError, match="is a folder"):
+        run(tmp_path, tmp_path / "out.mp4")

@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int | None:
     is_video = content.suffix.lower() in video.SUFFIXES
     if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
         output /= f"{content.stem}.mp4" if is_video else content.name
-    animated = video.is_animated(content)
+    animated = video.is_animated(content, ("GIF", "PNG"))
     if is_video or (animated and output.suffix.lower() in {".gif", *video.SUFFIXES}):
         with Bar("frame", args.quiet) as bar:
             params |= flags.given(args, video.VideoOptions)
@@ -108,7 +108,7 @@ def run(args: argparse.Namespace) -> int | None:
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
         write(stylize(content, args.styles, progress=bar, **params), output)
-        if not args.quiet and video.is_animated(content, ("GIF", "WEBP", "PNG")):
+        if not args.quiet and (animated or video.is_animated(content, ("WEBP",))):
             cure = "End it in .gif or .mp4" if animated else "Save the content as a GIF or a video"
             bar.say(f"stylehub: {output} holds the first frame only. {cure} to keep them all.")
     return None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from stylehub.errors import ModelError
 from stylehub.hub import checksums
-from stylehub.hub.cards import FORMAT, Card
+from stylehub.hub.cards import FORMAT, Card, is_card
 from stylehub.hub.folders import CARD, MAX_BYTES, WEIGHTS, Model, save_model
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ def checkpoints_in(folder: Path) -> list[Path]:
     for name in USUAL_NAMES:
         if (folder / name).is_file():
             return [folder / name]
+    if inner := next(filter(is_card, sorted(folder.glob(f"[!.]*/{CARD}"))), None):
+        raise ModelError(f"The folder {folder} holds model folders. Name one of them, such as {inner.parent}.")
     below = itertools.chain(folder.glob("[!.]*"), folder.glob("[!.]*/[!.]*"))
     found = sorted(itertools.islice((path for path in below if is_checkpoint(path) and path.is_file()), WCT_FILES + 1))
     if not found:

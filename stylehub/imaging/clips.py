@@ -89,6 +89,8 @@ def opened(path: Path) -> Iterator[InputContainer]:
         container = av.open(location, container_options=limits, metadata_errors="ignore")
     except FileNotFoundError:
         raise PictureError(f"{name} does not exist. Check the path: {path}") from None
+    except IsADirectoryError:
+        raise PictureError(f"{name} is a folder. Name a video file.") from None
     except PermissionError:
         raise PictureError(f"{name} cannot be opened. Check the file's permissions.") from None
     except (av.FFmpegError, ValueError):

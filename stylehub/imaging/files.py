@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, ImageFile
 
 from stylehub.errors import PictureError
 from stylehub.imaging.picture import Picture
@@ -84,7 +84,8 @@ def read(source: PictureSource, role: str = "picture", max_pixels: int = MAX_PIX
             raise PictureError(
                 f"The {role} is not a picture that can be read. Save it as JPEG, PNG, WebP, TIFF, GIF, AVIF or HEIC."
             ) from None
-        except (*_DAMAGE, Image.DecompressionBombError) as error:
+        except (*_DAMAGE, AssertionError, Image.DecompressionBombError) as error:
+            _check_open(source, role)
             raise PictureError(
                 f"The {role} is damaged or cut short ({_reason(error)}). Save or copy it again."
             ) from None
@@ -101,6 +102,16 @@ def _open_file(path: str | os.PathLike[str], role: str) -> BinaryIO:
         raise PictureError(f"The {role} is a folder. Name a picture file.") from None
     except (OSError, ValueError, RuntimeError) as error:
         raise PictureError(f"The {role} cannot be opened ({_reason(error)}). Check its path and permissions.") from None
+
+
+def _check_open(source: Any, role: str) -> None:
+    """Explain a failed read that is no fault of the file."""
+    if isinstance(source, io.TextIOBase):
+        raise PictureError(f"The {role} is a file opened as text. Open it with mode 'rb', or give its path.")
+    # Pillow reads pixels only when they are needed, which may be after the `with` block that opened the file.
+    unread = isinstance(source, ImageFile.ImageFile) and source.tile and source.fp is None
+    if unread or getattr(source, "closed", False):
+        raise PictureError(f"The file of the {role} was closed before it was read. Keep it open, or give its path.")
 
 
 def _reason(error: Exception) -> str:

@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 from pictures import any_picture, distance, levels, quick, same
 from PIL import Image
 
-from stylehub import ModelError, ParameterError, PictureError, ResourceError, StyleHubError, Stylizer, methods, stylize
+from stylehub import (
+    Cancelled,
+    ModelError,
+    ParameterError,
+    PictureError,
+    ResourceError,
+    StyleHubError,
+    Stylizer,
+    methods,
+    stylize,
+)
+from stylehub.hub.catalogue import BUNDLED
 from stylehub.imaging.files import read
 from stylehub.params import Common
 
@@ -67,6 +78,8 @@ def test_a_wrong_parameter_is_explained(photo, painting, params, message):
         ("monnet", ModelError, "Did you mean 'monet'"),
         ("monet", ParameterError, "cyclegan model, so 'reinhard' cannot run it"),
         ("missing.jpg", PictureError, "style 'missing.jpg' does not exist"),
+        ("https://example.org/painting", PictureError, "web address"),
+        (BUNDLED, ModelError, "holds model folders. Name one"),
         (None, PictureError, "style is of type NoneType"),
         (Image.new("RGBA", (4, 4)), PictureError, "wholly transparent"),
         ("", StyleHubError, "."),
@@ -74,7 +87,7 @@ def test_a_wrong_parameter_is_explained(photo, painting, params, message):
         ("~nobody-has-this-name/style", StyleHubError, "."),
         ("nul\0", StyleHubError, "."),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_wrong_style_is_explained(photo, style, error, message):
     with pytest.raises(error, match=message):
@@ -137,6 +150,11 @@ def test_a_picture_and_a_model_can_be_blended(photo, painting):
     assert [method.name for method in stylizer.methods] == ["wct", "cyclegan"]
     alone = levels(stylize(photo, painting, style_scale=0.5)), levels(stylize(photo, "monet"))
     assert distance(stylizer(photo), np.mean(alone, 0)) < 1
+
+
+def test_a_numpy_comparison_cancels(photo, painting):
+    with pytest.raises(Cancelled):
+        stylize(photo, painting, method="reinhard", progress=lambda step, *_: step < np.int64(1))
 
 
 def test_progress_counts_on_through_several_styles(photo, painting):

@@ -229,3 +229,16 @@ def test_a_folders_pictures_are_found_in_order(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert pictures_in(tmp_path) == [tmp_path / "a/c.jpg", tmp_path / "b.PNG"]
+
+
+@pytest.mark.parametrize("name", ["me.png", "me.jpg", "me.tif", "me.gif"])
+def test_a_file_that_was_closed_too_soon_is_not_called_damaged(photo, tmp_path, name):
+    photo.save(path := tmp_path / name)
+    with Image.open(path) as unread, path.open("rb") as file, Image.open(path) as loaded:
+        loaded.load()
+    assert read(loaded).size == photo.size
+    for source in (unread, file):
+        with pytest.raises(PictureError, match="closed before it was read"):
+            read(source)
+    with path.open() as text, pytest.raises(PictureError, match="opened as text"):
+        read(text)
