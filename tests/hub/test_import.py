@@ -304,7 +304,7 @@ def test_the_import_command_writes_a_whole_model_folder(cli, checkpoint, photo):
     model = hub.resolve("mine")
     assert (model.method, model.card.license, model.card.credit) == ("pix2pix", "bsd-3-clause", "Upstream")
     assert load_file("mine/model.safetensors").keys() == torch.load(checkpoint).keys()
-    assert stylize(photo, "mine") == stylize(photo, checkpoint)
+    assert stylize(photo, "mine", work_size=160) == stylize(photo, checkpoint, work_size=160)
     cli("import", checkpoint)
     assert max(Image.open(hub.resolve("models/latest_net_G").sample).size) == 512
 
