@@ -112,6 +112,8 @@ class Stylizer:
         """The same as calling, without decoding or conversion to PIL."""
         with _memory_errors():
             size, work_sizes = self.result_size(original.size), self.work_sizes(original.size)
+            for part in self._parts:
+                original = part.method.ground(part.setup, original)
             visible = original.filled()
             guide = visible.resized(size)
             content = original if size == original.size else guide

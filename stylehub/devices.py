@@ -35,7 +35,7 @@ def precision(device: torch.device) -> torch.dtype:
 
 def to_tensor(pixels: Pixels, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
     """Bytes (height, width, 3) as a channels-last batch of one, from 0 to 1."""
-    batch = torch.from_numpy(np.require(pixels, requirements="CW"))[None].to(device)
+    batch = torch.from_numpy(np.require(pixels, requirements=("C", "W")))[None].to(device)
     return batch.permute(0, 3, 1, 2).to(dtype).div_(255)
 
 

@@ -144,16 +144,20 @@ def transport(source: Gaussian, target: Gaussian, transform: Transform, steps: i
     return Affine(matrix, target.mean - (matrix @ source.mean[:, :, None])[:, :, 0])
 
 
-def wasserstein(source: Moments, target: Gaussian, ridge: float = 1e-3) -> Tensor:
-    """The squared Wasserstein distance between two Gaussians, one value for each item of the batch."""
+def wasserstein(source: Moments, target: Gaussian, ridge: float = 1e-3, rough: torch.dtype | None = None) -> Tensor:
+    """The squared Wasserstein distance between two Gaussians, one value for each item of the batch.
+
+    Descent needs only a rough rotation: with `rough`, it is found in that precision and in fewer iterations.
+    """
     with torch.no_grad():
-        start = source.gaussian(ridge)
-        matrix = transport(start, target, "optimal", steps=8).matrix
-        slope = torch.eye(matrix.shape[1], device=matrix.device) - matrix
-        spread = (slope @ start.factor).square().sum((1, 2))
-    # The gradient by the covariance is I - T, so nothing has to be differentiated through the iteration.
+        own = source.gaussian(ridge).factor.mT  # as LAPACK stores it, which saves slow transposing copies
+        product = own @ target.factor
+        rotation = polar(product, 8) if rough is None else polar(product.to(rough), 5, 2).to(own.dtype)
+        error = own - rotation @ target.factor.mT
+        slope = torch.linalg.solve_triangular(own, error, upper=True)
+    # The gradient by the covariance is I minus the optimal map, so nothing is differentiated through the iteration.
     change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
-    return (source.mean - target.mean).square().sum(1) + spread + change
+    return (source.mean - target.mean).square().sum(1) + error.square().sum((1, 2)) + change
 
 
 def correlation(first: Tensor, second: Tensor) -> Tensor:

@@ -44,6 +44,7 @@ class Method:
     options: type[Options]
     prepare: Callable[[Setup], Painter]  # loads and analyses the style, once for many pictures
     work_size: Callable[[Setup, int], int] = lambda setup, size: size  # the default, given the result's long side
+    ground: Callable[[Setup, Picture], Picture] = lambda setup, content: content  # may lay the content on a canvas
     max_work_pixels: int | None = None
     mixes_styles: bool = False  # else each style runs alone and the results are blended
     owns_strength: bool = False  # else the result is blended with the content

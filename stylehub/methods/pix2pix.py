@@ -2,11 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+from PIL import ImageColor
+
 from stylehub.imaging.lines import clean_lines
+from stylehub.imaging.masks import blend
 from stylehub.imaging.picture import Picture
 from stylehub.methods import feedforward
 from stylehub.methods.base import Method, Painter, Setup
 from stylehub.params import MAX_SIDE, Options
+
+_MOSTLY_BLANK = 255 / 3
 
 
 def prepare(setup: Setup) -> Painter:
@@ -17,6 +23,16 @@ def prepare(setup: Setup) -> Painter:
     return lambda job: paint(replace(job, content=Picture(clean_lines(job.content))))
 
 
+def ground(setup: Setup, content: Picture) -> Picture:
+    """Drawing programs save strokes on transparency. There it means blank canvas, and not a hole to keep."""
+    assert setup.model is not None
+    card = setup.model.card
+    if card.input == "photo" or content.alpha is None or content.alpha.mean() > _MOSTLY_BLANK:
+        return content
+    canvas = np.full_like(content.rgb, ImageColor.getrgb(next(iter(card.palette.values()), "white")))
+    return Picture(blend(canvas, content.rgb, content.alpha))
+
+
 METHOD = Method(
     name="pix2pix",
     title="Drawing to picture",
@@ -25,6 +41,7 @@ METHOD = Method(
     takes="model",
     options=Options,
     prepare=prepare,
+    ground=ground,
     work_size=lambda setup, size: feedforward.work_size(setup, MAX_SIDE),  # a drawing is read at one scale only
     detail=feedforward.detail,
     neural=True,

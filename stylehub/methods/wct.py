@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import cv2
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from stylehub import hub
 from stylehub.errors import ParameterError
@@ -26,7 +26,7 @@ class WctOptions(PictureOptions):
     transform: Literal["optimal", "zca"] = Field(
         "optimal", description="The optimal-transport map, which keeps more of the content, or the paper's ZCA"
     )
-    model: str | Path = Field(
+    model: str | Path | InstanceOf[hub.Model] = Field(
         "catalogue:wct", description="The autoencoder: a catalogue name, a folder or hf://owner/repo"
     )
 
@@ -36,7 +36,7 @@ def prepare(setup: Setup) -> Painter:
     from stylehub.nets import whitening
 
     options: WctOptions = setup.options
-    model = hub.resolve(options.model)
+    model = options.model if isinstance(options.model, hub.Model) else hub.resolve(options.model)
     if model.method != "wct":
         raise ParameterError(f"{model.name!r} is a {model.method} model. Give it as the style, not as `model`.")
     network = model.network(devices.choose(setup.device))

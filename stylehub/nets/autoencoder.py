@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, in_strips, spread, residuals
+from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, in_strips, residuals, spread
 from stylehub.nets.translator import Translator
 
 Recolour = Callable[[int, Tensor, Tensor], Tensor]  # (level, features so far, the content's own) -> features

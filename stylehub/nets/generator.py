@@ -17,9 +17,9 @@ from stylehub.nets.layers import (
     ToPicture,
     activate,
     double,
-    spread,
     noise_field,
     residuals,
+    spread,
 )
 from stylehub.nets.translator import Translator, padded
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from stylehub import stats
 from stylehub.devices import to_pixels
 from stylehub.imaging import tiles
-from stylehub.imaging.picture import Picture, Pixels, Share, resize, size_of
+from stylehub.imaging.picture import Picture, Pixels, Share, resize
 from stylehub.nets.layers import NOISE_STRIDE, noise_field
 from stylehub.nets.translator import padded
 
@@ -75,10 +75,10 @@ class Transfer:
             if level not in self._maps:
                 self._maps[level] = self._fit(level, features, planes, weights)
             first, *others = self._maps[level]
-            moved = first(features)
-            so_far = resize(planes[0], size_of(features[0, 0])) if others else None
+            moved, size = first(features), (features.shape[3], features.shape[2])
+            so_far = resize(planes[0], size) if others else None
             for plane, affine in zip(planes[1:], others, strict=True):
-                share = resize(plane, size_of(features[0, 0]))
+                share = resize(plane, size)
                 so_far = so_far + share
                 moved = moved.lerp_(affine(features), torch.from_numpy(share / so_far).to(features))
             return moved if self.strength == 1 else torch.lerp(content, moved, self.strength)

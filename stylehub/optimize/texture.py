@@ -102,20 +102,5 @@ def gram_distance(target: Moments, channels: int, shifted: bool) -> Distance:
 
 
 def wasserstein_distance(target: Moments) -> Distance:
-    """The squared Wasserstein distance between Gaussians: `stats.wasserstein`, but quicker.
-
-    Descent needs only a rough rotation, so that is found in few iterations and in the network's own precision.
-    """
-    factor, rough = target.gaussian(RIDGE).factor, devices.precision(target.mean.device)
-
-    def distance(source: Moments) -> Tensor:
-        with torch.no_grad():
-            own = source.gaussian(RIDGE).factor.mT  # as LAPACK stores it, which saves slow transposing copies
-            rotation = stats.polar((own @ factor).to(rough), steps=5, polish=2)
-            error = torch.baddbmm(own, rotation.to(own.dtype), factor.mT, alpha=-1)
-            slope = torch.linalg.solve_triangular(own, error, upper=True)
-        # The gradient by the covariance is known, so nothing is differentiated through the iteration.
-        change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
-        return (source.mean - target.mean).square().sum(1) + error.square().sum((1, 2)) + change
-
-    return distance
+    gaussian, rough = target.gaussian(RIDGE), devices.precision(target.mean.device)
+    return lambda source: stats.wasserstein(source, gaussian, RIDGE, rough)

@@ -52,7 +52,8 @@ def write_models(
             training_data=settings.data_terms,
             command=command,
             scores={f"training_{name}": value for name, value in readings.items()},
-            text=f"A {recipe.method} model for stylehub, trained for {steps} steps.",
+            summary=f"A {recipe.method} model for stylehub.",
+            text=f"# {title}\n\n![Training pictures and their results](sample.jpg)\n\nTrained for {steps} steps.",
             **fields,
         )
         tensors = {name: tensor.half() for name, tensor in network.state_dict().items()}

@@ -1,5 +1,6 @@
 """The one training loop: progress, saving as it goes, and picking up after a kill."""
 
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from accelerate import Accelerator
 from accelerate.utils import set_seed
 from tqdm import tqdm
 
-from stylehub.errors import ParameterError
+from stylehub.errors import ParameterError, StyleHubError
 from stylehub.imaging.files import whole_file
 from stylehub.training import export
 from stylehub.training.options import Training
@@ -25,7 +26,7 @@ def train(
     make_recipe: Callable[[torch.device], Recipe], settings: Training, inputs: dict[str, Any], out: Path, command: str
 ) -> None:
     """Train until the budget is spent, writing the model to `out` and the run's state beside it as it goes."""
-    identity = {**settings.model_dump(exclude=_FREE), **{name: str(value) for name, value in inputs.items()}}
+    identity = {**settings.model_dump(exclude=_FREE), **{name: _places(value) for name, value in inputs.items()}}
     state_file = out.with_name(f"{out.name}-training") / "state.pt"
     saved = _saved_state(state_file, identity, out)
     accelerator = Accelerator()
@@ -62,10 +63,17 @@ def train(
     accelerator.end_training()
 
 
+def _places(paths: Path | list[Path]) -> list[str]:
+    return [str(path.resolve()) for path in (paths if isinstance(paths, list) else [paths])]
+
+
 def _saved_state(path: Path, identity: dict[str, Any], out: Path) -> dict[str, Any] | None:
     if not path.exists():
         return None
-    saved = torch.load(path, map_location="cpu", weights_only=True)
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError):
+        raise StyleHubError(f"{path} is damaged. Go on in a new folder, with --start-from {out}.") from None
     if changed := [name for name, value in identity.items() if saved["identity"].get(name) != value]:
         raise ParameterError(
             f"{out} comes from a run with a different {', '.join(changed)}. "

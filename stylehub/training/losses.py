@@ -1,6 +1,7 @@
 """The perceptual and adversarial losses of the recipes, all on frozen VGG-16 features."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -30,10 +31,11 @@ def style_targets(features: Features) -> dict[str, stats.Gaussian]:
 
 def style_loss(features: Features, targets: Mapping[str, stats.Gaussian]) -> Tensor:
     """The Wasserstein distance to the style, scaled so that an untouched photo scores about 1 at every layer."""
-    gaps = []
+    first = features[STYLE_LAYERS[0]]
+    gaps, rough = [], first.dtype if first.is_cpu else None  # on a CPU the exact form is a large part of a step
     for layer, target in targets.items():
         size = target.factor.square().sum((1, 2)) + target.mean.square().sum(1)
-        distance = stats.wasserstein(_moments(features[layer]), target)
+        distance = stats.wasserstein(_moments(features[layer]), target, rough=rough)
         gaps.append((distance / size + 1e-4).sqrt().mean() / _TYPICAL_DISTANCE[layer])
     return torch.stack(gaps).mean()
 
@@ -118,16 +120,16 @@ class Discriminator(nn.Module):
     def forward(self, real: Features, fake: Features, condition: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The generator's loss and the discriminator's own. Each reaches only its owner, so they can be summed."""
         fooling, judging = [], []
-        for layer, head in self.heads.items():
-            assert isinstance(head, nn.ModuleList)
+        for layer, share in zip(STYLE_LAYERS, _HEAD_SHARES, strict=True):
+            head: Any = self.heads[layer]
             live = [(conv.weight, conv.bias) for conv in head]
             live[0] = live[0][0] / SCALES[layer], live[0][1]
             frozen = [(weight.detach(), bias.detach()) for weight, bias in live]
             stride = head[0].stride
-            fooling.append(F.softplus(-_judge(fake[layer], condition, frozen, stride)).mean())
+            fooling.append(share * F.softplus(-_judge(fake[layer], condition, frozen, stride)).mean())
             for features, sign in ((real[layer], -1), (fake[layer].detach(), 1)):
                 judging.append(F.softplus(sign * _judge(features, condition, live, stride)).mean())
-        return sum(share * loss for share, loss in zip(_HEAD_SHARES, fooling, strict=True)), torch.stack(judging).mean()
+        return torch.stack(fooling).sum(), torch.stack(judging).mean()
 
 
 def _judge(x: Tensor, condition: Tensor | None, layers: list[tuple[Tensor, Tensor]], stride: tuple[int, ...]) -> Tensor:

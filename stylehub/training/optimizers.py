@@ -60,7 +60,8 @@ class Muon(torch.optim.Optimizer):
 
 def for_networks(networks: nn.Module, rate: float, momentum: float) -> list[torch.optim.Optimizer]:
     """Muon for the inner convolutions; Adam for biases and for the layers that touch pixels or noise."""
-    inner, outer = [], []
+    inner: list[Tensor] = []
+    outer: list[Tensor] = []
     for parameter in (p for p in networks.parameters() if p.requires_grad):
         (
             inner if parameter.ndim == 4 and parameter[0].numel() > 16 and min(parameter.shape[:2]) >= 16 else outer

@@ -13,7 +13,7 @@ class Training(Options):
     steps: int | None = Field(None, ge=1, description="Stop after this many steps")
     minutes: float | None = Field(None, ge=0.01, description=f"Stop after this long; {DEFAULT_MINUTES} by default")
     batch: int | None = Field(None, ge=1, le=256, description="Pictures a step in each process; by default to suit")
-    crop: int | None = Field(None, ge=64, le=1024, description="Side of a training crop; suits the device by default")
+    crop: int | None = Field(None, ge=64, le=1024, description="Side of a crop, rounded down to a multiple of 32")
     learning_rate: float | None = Field(None, ge=1e-6, le=0.1, description="Peak rate; the recipe's own by default")
     start_from: str | None = Field(None, description="A model to go on from, or 'scratch'; the recipe's own by default")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="Seeds the weights and the order of the data")

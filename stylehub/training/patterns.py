@@ -13,7 +13,7 @@ def varied(painting: Pixels, side: int, rng: Rng) -> Pixels:
     zoom = np.exp(rng.uniform(np.log(side / short), np.log(max(side / short, 1.25))))
     part = crop(painting, side, rng, zoom)
     if rng.random() < 0.3:
-        part = np.ascontiguousarray(np.rot90(part, rng.integers(1, 4)))
+        part = np.ascontiguousarray(np.rot90(part, int(rng.integers(1, 4))))
     if rng.random() < 0.6:
         grey = np.full((3, 3), 1 / 3)
         turn = cv2.Rodrigues(np.full(3, rng.uniform(-np.pi, np.pi) / 3**0.5))[0]

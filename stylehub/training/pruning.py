@@ -27,7 +27,8 @@ def prune_into(convolutions: Sequence[nn.Conv2d], pictures: Tensor) -> None:
             wide, narrow = F.max_pool2d(wide, 2), F.max_pool2d(narrow, 2)
         wide = F.conv2d(pad(wide), teacher.weights[index], teacher.biases[index])
         batch, _, height, width = wide.shape
-        n, y, x = (torch.randint(size, (_SAMPLES,), device=wide.device) for size in (batch, height, width))
+        count = min(_SAMPLES, batch * height * width, pictures[:, 0].numel() // 16)
+        n, y, x = (torch.randint(size, (count,), device=wide.device) for size in (batch, height, width))
         responses, padded = wide[n, :, y, x].float(), pad(narrow)
         kept = _most_telling(responses.relu(), convolution.out_channels - 3)
         targets = responses[:, kept] / responses[:, kept].relu().var(0).mean().sqrt()

@@ -45,7 +45,9 @@ class Run:
         # Each step draws from its own seed, so a resumed run sees what an unbroken one would.
         rng = sampling.seeded(self.settings.seed, self.step, self.accelerator.process_index)
         torch.manual_seed(int(rng.integers(2**31)))
-        rate = min((self.step + 1) / _WARM_UP_STEPS, 1, 0.02 + (1 - self.progress) / _DECAY_SHARE)
+        rate = min(
+            max((self.step + 1) / _WARM_UP_STEPS, 10 * self.progress), 1, 0.02 + (1 - self.progress) / _DECAY_SHARE
+        )
         recent = max(1 / _AVERAGED_STEPS, min(1, 20 / (self.step + 1)))
         inputs = [torch.tensor([rate, recent]), *map(sampling.stacked, self.recipe.draw(rng))]
         (self._replay or self._update)(inputs, self.recipe.kind_of_step(self.step, self.progress))
@@ -69,7 +71,7 @@ class Run:
                 group.update(lr=scheduled, capturable=rate.is_cuda)
             optimizer.step()
         with torch.no_grad():
-            averaged = list(self.averaged.parameters())
+            averaged: list[Tensor] = list(self.averaged.parameters())
             change = torch._foreach_sub(list(self.recipe.networks.parameters()), averaged)
             torch._foreach_add_(averaged, torch._foreach_mul(change, recent))
             sound = loss.isfinite()

@@ -25,7 +25,7 @@ def rank_contours(painting: Pixels) -> Pixels:
         strength = np.bincount(labels.ravel(), slope.ravel(), count) * (np.bincount(labels.ravel()) >= 20)
         strength[0] = 0
         rank = np.where(strength > 0, np.argsort(np.argsort(-strength)) + 1, 255)
-        planes.append(rank.clip(0, 255).astype(np.uint8)[labels])
+        planes.append(rank.clip(0, 255).astype(np.uint8)[labels.astype(int)])
     return np.dstack(planes)
 
 
@@ -36,7 +36,7 @@ def sketch(ranks: Pixels, rng: Rng) -> Pixels:
     wobble = cv2.resize(rng.normal(0, rng.uniform(0.5, 2.5), (9, 9, 2)), size, interpolation=cv2.INTER_CUBIC)
     looseness, pen = rng.uniform(0.5, 3), int(rng.choice([1, 1, 1, 2, 2, 3]))
     for contour in cv2.findContours(kept, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-        points = cv2.approxPolyDP(contour, looseness, True)[:, 0]
+        points = cv2.approxPolyDP(contour, looseness, True)[:, 0].astype(int)
         moved = (points + wobble[points[:, 1], points[:, 0]]) * 16
         cv2.polylines(canvas, [moved.astype(np.int32)], True, 0, pen, cv2.LINE_AA, shift=4)
     return clean_lines(Picture(cv2.cvtColor(canvas, cv2.COLOR_GRAY2RGB)))

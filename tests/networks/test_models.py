@@ -133,6 +133,9 @@ class TestWct:
             stylizer(example(name, 128))
         assert len(calls) == 1
 
+    def test_the_model_may_be_a_catalogue_entry(self):
+        assert distance(painted(self.content, STARRY, model=hub.resolve("wct")), painted(self.content, STARRY)) == 0
+
     def test_a_model_of_another_method_is_refused(self):
         with pytest.raises(ParameterError, match="as the style"):
             stylize(self.content, STARRY, model="monet")
@@ -154,6 +157,11 @@ class TestPix2Pix:
         scan = (light * (0.6 + 0.4 * clean / 255) + np.random.default_rng(0).normal(0, 3, clean.shape)).astype(np.uint8)
         expected = painted(clean, "sketch")
         assert distance(painted(scan, "sketch"), expected) < distance(painted(clean[::-1], "sketch"), expected) / 3
+
+    def test_strokes_on_transparency_paint_like_strokes_on_white(self):
+        clean = example("landscape-sketch", 384)
+        strokes = np.dstack([np.zeros_like(clean), 255 - clean[..., 0]])
+        assert distance(painted(strokes, "sketch"), painted(clean, "sketch")) < 1
 
     def test_the_seed_changes_the_colours(self):
         labels = example("facade-labels", 256)

@@ -1,0 +1,173 @@
+"""Short seeded runs of `stylehub train`."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageOps
+
+import stylehub
+from stylehub import cli, hub, stylize
+from stylehub.training import loop, options, sampling, sketches
+from stylehub.training.run import Run
+from stylehub.training.wct import Wct
+
+EXAMPLES = Path(stylehub.__file__).parent / "examples"
+PHOTOS = ["castle", "river", "mountains", "red-panda"]
+SMALL = ["--crop", "64", "--batch", "2"]
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data")
+    for name in ("photos", "red", "negative", "pairs"):
+        (root / name).mkdir()
+    for name in PHOTOS:
+        photo = Image.open(EXAMPLES / f"{name}.jpg").resize((96, 96))
+        photo.save(root / "photos" / f"{name}.jpg")
+        ImageOps.colorize(photo.convert("L"), "#600000", "#ffb090").save(root / "red" / f"{name}.png")
+        ImageOps.invert(photo).save(root / "negative" / f"{name}.png")
+        Image.fromarray(np.hstack([ImageOps.invert(photo), photo])).save(root / "pairs" / f"{name}.png")
+    return root
+
+
+@pytest.fixture
+def train(folders, tmp_path, monkeypatch):
+    monkeypatch.chdir(folders)
+
+    def run(*words, steps, out="mine", status=0):
+        assert cli.main(["train", *map(str, words), *SMALL, "--steps", str(steps), "-o", str(tmp_path / out)]) == status
+        return tmp_path / out
+
+    return run
+
+
+def redness(picture):
+    red, _, blue = np.asarray(picture, float).mean((0, 1))
+    return red - blue
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+JOHNSON = ["johnson", "--style", "red/castle.png", "--data", "photos", "--style-size", "96"]
+L1_PAIRS = ["pix2pix", "--pairs", "pairs", "--adversarial", "0", "--perceptual", "0"]
+
+
+def test_johnson_learns_its_painting(train, folders):
+    model = train(*JOHNSON, "--start-from", "scratch", "--learning-rate", "0.005", steps=30)
+    photo = Image.open(folders / "photos/castle.jpg")
+    assert redness(photo) < 0 and redness(stylize(photo, model)) > 20
+    assert list(model.with_name("mine-training").glob("step-*.jpg"))
+
+
+def test_johnson_starts_from_the_nearest_bundled_model(train):
+    model = train("johnson", "--style", EXAMPLES / "great-wave.jpg", "--style-size", "256", "--data", "photos", steps=1)
+    mine, theirs = (hub.resolve(name).load().down[1].weight for name in (model, "great-wave"))
+    assert (mine - theirs).abs().max() < 0.01
+
+
+def test_cyclegan_learns_both_ways(train, folders):
+    model = train("cyclegan", "--source", "photos", "--target", "red", "--photographic", "--colour", "0", steps=30)
+    photo, red = Image.open(folders / "photos/castle.jpg"), Image.open(folders / "red/castle.png")
+    assert redness(stylize(photo, model)) > redness(photo) + 20
+    assert redness(stylize(red, model.with_name("mine-reverse"))) < redness(red) - 10
+
+
+@pytest.mark.parametrize(
+    "words",
+    [[*L1_PAIRS, "--direction", "right-to-left"], ["pix2pix", "--source", "photos", "--target", "negative"]],
+    ids=["side by side", "two folders"],
+)
+def test_pix2pix_learns_its_mapping(train, folders, words):
+    photo = Image.open(folders / "photos/river.jpg")
+    result = stylize(photo, train(*words, steps=35))
+    assert np.corrcoef(np.ravel(photo.convert("L")), np.ravel(result.convert("L")))[0, 1] < -0.7
+
+
+def test_wct_learns_to_decode(train, folders):
+    model = train("wct", "--styles", "red", "--data", "photos", steps=20)
+    torch.manual_seed(0)
+    recipe = Wct(options.Wct(crop=64, batch=2), torch.device("cpu"), [folders / "red"], [folders / "photos"])
+    batch = recipe.batch_of(sampling.seeded(7))
+    before = recipe.losses(batch, "inversion")[0]
+    recipe.networks[0] = hub.resolve(model).load()
+    assert recipe.losses(batch, "inversion")[0] < before / 2
+    assert redness(stylize(folders / "photos/castle.jpg", folders / "red/river.png", model=model)) > 40
+
+
+def test_a_killed_run_resumes_to_the_same_weights(train, monkeypatch):
+    unbroken, advance = train(*JOHNSON, "--start-from", "scratch", steps=4, out="unbroken"), Run.advance
+
+    def killed(run):
+        if run.step == 2:
+            raise KeyboardInterrupt
+        advance(run)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "SAVE_SECONDS", 0)
+        patch.setattr(Run, "advance", killed)
+        halfway = weights(train(*JOHNSON, "--start-from", "scratch", steps=4, status=130))
+    assert weights(train(*JOHNSON, "--start-from", "scratch", steps=4)) == weights(unbroken) != halfway
+
+
+def test_another_run_never_overwrites_a_model(train, capsys):
+    model = train(*L1_PAIRS, steps=1)
+    before = weights(model)
+    train(*L1_PAIRS, "--seed", "1", steps=2, status=1)
+    assert "different seed" in capsys.readouterr().err
+    shutil.rmtree(model.with_name("mine-training"))
+    train(*L1_PAIRS, steps=2, status=1)
+    assert "already holds" in capsys.readouterr().err
+    assert weights(model) == before
+
+
+def test_an_unreadable_picture_is_named_and_skipped(train, folders, tmp_path, caplog):
+    pairs = shutil.copytree(folders / "pairs", tmp_path / "private-folder")
+    (pairs / "broken.jpg").write_bytes(b"not a picture")
+    model = hub.resolve(train("pix2pix", "--pairs", pairs, steps=1))
+    assert "broken.jpg" in caplog.text
+    assert str(tmp_path) not in model.card.command
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["pix2pix"], "Give one of"),
+        (["pix2pix", "--pairs", "nowhere"], "no pictures"),
+        ([*JOHNSON, "--start-from", "monet"], "cannot start"),
+    ],
+)
+def test_bad_input_is_a_sentence(train, capsys, words, message):
+    assert not train(*words, steps=1, status=1).exists()
+    assert message in capsys.readouterr().err
+
+
+def test_two_processes_train_one_model(train, folders, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    launch = ["torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--master-port", port]
+    words = ["stylehub", "train", *L1_PAIRS, *SMALL, "--steps", "25", "-o", str(tmp_path / "two")]
+    environment = {"ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(EXAMPLES.parents[1])}
+    command = [sys.executable, "-m", *launch, "-m", *words]
+    subprocess.run(command, cwd=folders, env=os.environ | environment, check=True, timeout=200)
+    two, one = (hub.resolve(model).load().down[1].weight for model in (tmp_path / "two", train(*L1_PAIRS, steps=25)))
+    assert (two - one).abs().mean() > 1e-4  # the second process's pictures counted
+    negative = Image.open(folders / "negative/river.png")
+    assert np.corrcoef(np.ravel(negative), np.ravel(stylize(negative, tmp_path / "two")))[0, 1] < -0.5
+
+
+def test_a_derived_sketch_follows_the_paintings_edge():
+    painting = np.full((256, 256, 3), 200, np.uint8)
+    painting[150:] = 40, 90, 30
+    ink = sketches.sketch(sketches.rank_contours(painting), sampling.seeded(0))[..., 0] < 128
+    assert ink[138:162].any(0).mean() > 0.9
+    assert not ink[:130].any()
