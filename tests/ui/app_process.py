@@ -30,7 +30,8 @@ class App:
 
     def disk_bytes(self):
         total = 0
-        for path in (self.folder / "cache").rglob("*"):
+        # os.walk, unlike rglob, goes on when the app deletes a folder under it.
+        for path in (Path(top, name) for top, _, names in os.walk(self.folder / "cache") for name in names):
             with contextlib.suppress(FileNotFoundError):
                 total += path.stat().st_size if path.is_file() else 0
         return total

@@ -1,0 +1,39 @@
+"""Every ```python block of the manual runs, and every link in it leads somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if CODE.search(page.read_text())], ids=name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    examples = ROOT / "stylehub/examples"
+    for file, source in {"me": "river", "painting": "starry-night", "a": "great-wave", "b": "poppies"}.items():
+        Image.open(examples / f"{source}.jpg").resize((64, 48)).save(tmp_path / f"{file}.jpg")
+    for file, rows in {"sky": (0, 0, 64, 24), "land": (0, 24, 64, 48)}.items():
+        mask = Image.new("L", (64, 48))
+        mask.paste(255, rows)
+        mask.save(tmp_path / f"{file}.png")
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in CODE.findall(page.read_text()):
+        exec(compile(block, name(page), "exec"), namespace)
+    assert any(
+        getattr(value, "__module__", "").startswith("stylehub") or key == "stylehub" for key, value in namespace.items()
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_the_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
