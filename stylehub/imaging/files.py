@@ -63,7 +63,8 @@ def read(source: PictureSource, role: str = "picture", max_pixels: int = MAX_PIX
     """Decode to upright 8-bit sRGB. `role` is how an error refers to the picture."""
     if isinstance(source, Picture):
         return source
-    if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor):
+    # PyTorch may be absent, or half imported by another thread.
+    if isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ())):
         source = source.detach().cpu()
         return _from_array((source.float() if source.is_floating_point() else source).numpy(), role, max_pixels, True)
     if isinstance(source, np.ndarray):

@@ -1,5 +1,7 @@
 import io
 import struct
+import sys
+import types
 import zlib
 
 import numpy as np
@@ -242,3 +244,8 @@ def test_a_file_that_was_closed_too_soon_is_not_called_damaged(photo, tmp_path, 
             read(source)
     with path.open() as text, pytest.raises(PictureError, match="opened as text"):
         read(text)
+
+
+def test_a_picture_is_read_while_another_thread_imports_pytorch(photo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", types.ModuleType("torch"))
+    assert read(photo).size == photo.size

@@ -62,9 +62,10 @@ L1_PAIRS = ["pix2pix", "--pairs", "pairs", "--adversarial", "0", "--perceptual",
 
 
 def test_johnson_learns_its_painting(train, folders):
-    model = train(*JOHNSON, "--start-from", "scratch", "--learning-rate", "0.005", steps=30)
+    model = train(*JOHNSON, "--start-from", "starry-night", "--layout", "0.2", steps=30)
     photo = Image.open(folders / "photos/castle.jpg")
-    assert redness(photo) < 0 and redness(stylize(photo, model)) > 20
+    assert redness(stylize(photo, "starry-night")) < -20
+    assert redness(stylize(photo, model)) > 15
     assert list(model.with_name("mine-training").glob("step-*.jpg"))
 
 

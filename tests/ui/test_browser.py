@@ -77,6 +77,17 @@ def test_a_file_that_is_no_picture_is_refused_in_a_sentence(app, visit, tmp_path
     expect(page.get_by_text("'notes.jpg' is not a picture")).to_be_visible()
 
 
+def set_steps(page, text):
+    """At a person's pace: on a busy machine, a value set at once can miss the request."""
+    box = page.locator("label:visible", has_text="Steps of the optimizer").locator("input")
+    box.click()
+    page.wait_for_timeout(1000)
+    box.fill(text)
+    box.blur()
+    page.wait_for_timeout(500)
+    expect(box).to_have_value(text)
+
+
 def test_a_long_run_shows_a_live_preview_and_can_be_cancelled(app, visit, files):
     page = visit(app, "Painting")
     add(page, "Your photo", files[0])
@@ -84,13 +95,13 @@ def test_a_long_run_shows_a_live_preview_and_can_be_cancelled(app, visit, files)
     page.locator("input[value=gatys]:visible").check()
     expect(page.get_by_text(methods.get("gatys").summary)).to_be_visible()
     page.get_by_role("button", name="More settings").click()
-    page.locator("label:visible", has_text="Steps of the optimizer").locator("input").fill("5000")
+    set_steps(page, "5000")
     press(page, "Stylize")
     expect(status(page)).to_contain_text("of 5000")
     expect(page.locator(".result:visible img").first).to_be_visible()
     press(page, "Cancel")
     expect(status(page)).to_have_text("Cancelled.")
-    page.locator("label:visible", has_text="Steps of the optimizer").locator("input").fill("3")
+    set_steps(page, "3")
     press(page, "Stylize")
     expect(status(page)).to_contain_text("Done: 160 by 128")
 
