@@ -65,7 +65,7 @@ def read(source: PictureSource, role: str = "picture", max_pixels: int = MAX_PIX
         return source
     # PyTorch may be absent, or half imported by another thread.
     if isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ())):
-        source = source.detach().cpu()
+        source = cast(Any, source).detach().cpu()
         return _from_array((source.float() if source.is_floating_point() else source).numpy(), role, max_pixels, True)
     if isinstance(source, np.ndarray):
         return _from_array(source, role, max_pixels, False)
