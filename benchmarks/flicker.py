@@ -19,8 +19,8 @@ import numpy as np
 from harness import EXAMPLES
 
 from stylehub import methods, stylize_video
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Pixels, resize
+from stylehub.imaging.reading import read
 
 FINE = 4  # scenes are cut at this many times their size, so that they can move by part of a pixel
 MARGIN = 16

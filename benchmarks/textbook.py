@@ -15,14 +15,14 @@ import torch
 from harness import EXAMPLES, unit
 from torch import Tensor
 
-from stylehub import devices, stylize
-from stylehub.imaging.files import read
+from stylehub import inference, stylize
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
 from stylehub.methods.gatys import GatysOptions
+from stylehub.methods.optimize.pyramid import objective, style_powers
+from stylehub.methods.optimize.scene import Region, Scene, encodable, encode
+from stylehub.methods.optimize.texture import Texture
 from stylehub.nets import vgg
-from stylehub.optimize.pyramid import objective, style_powers
-from stylehub.optimize.scene import Region, Scene, encodable, encode
-from stylehub.optimize.texture import Texture
 
 # Coarse scales paint larger strokes, but this loss is of the full size alone and falls soonest without them.
 SETTINGS = {"style_loss": "gram", "scales": 1}
@@ -62,14 +62,14 @@ def main() -> None:
     parser.add_argument("--save", type=Path, help="folder for the two pictures")
     args = parser.parse_args()
 
-    device, style, content = devices.choose(args.device), read(args.style), read(args.content).fitted(args.size)
+    device, style, content = inference.choose(args.device), read(args.style), read(args.content).fitted(args.size)
     content = content.resized(encodable(content.size))
     params = {"method": "gatys", "device": args.device, "work_size": max(content.size), **SETTINGS}
     stylize(content.rgb, style.rgb, steps=3, **params)
     one_unit, loss = unit(), float32_loss(content, style, device)
 
     def report(name: str, picture: Picture, seconds: float) -> float:
-        value = loss(devices.to_tensor(picture.rgb, device)).item()
+        value = loss(inference.to_tensor(picture.rgb, device)).item()
         print(f"{name:<18} loss {value:.5f} {seconds:7.1f} s {seconds / one_unit:6.1f} units", flush=True)
         if args.save:
             args.save.mkdir(parents=True, exist_ok=True)
@@ -77,8 +77,8 @@ def main() -> None:
         return value
 
     start = time.perf_counter()
-    unclipped = textbook(loss, devices.to_tensor(content.rgb, device), 200)
-    picture, allowed = Picture(devices.to_pixels(unclipped)), time.perf_counter() - start
+    unclipped = textbook(loss, inference.to_tensor(content.rgb, device), 200)
+    picture, allowed = Picture(inference.to_pixels(unclipped)), time.perf_counter() - start
     goals = {
         "the textbook's picture": report("textbook", picture, allowed),
         "its last iterate, before clipping to 0..1": loss(unclipped).item(),

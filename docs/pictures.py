@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from stylehub import scores, stylize
-from stylehub.imaging.files import read
+from stylehub.imaging.reading import read
 
 DOCS = Path(__file__).parent
 EXAMPLES = DOCS.parent / "stylehub/examples"

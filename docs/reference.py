@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stylehub import methods
-from stylehub.params import Common, Options, Spec
+from stylehub.core.params import Common, Options, Spec
 
 PAGE = Path(__file__).with_name("parameters.md")
 MARKER = "<!-- Written by `python docs/reference.py`. Edit the declarations, not what follows. -->"

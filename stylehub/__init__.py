@@ -4,9 +4,9 @@ import os
 
 from stylehub.api import Stylizer, stylize
 from stylehub.batch.folders import stylize_folder
-from stylehub.batch.video import stylize_video
 from stylehub.errors import Cancelled, ModelError, ParameterError, PictureError, ResourceError, StyleHubError
 from stylehub.hub import models
+from stylehub.video.rendering import stylize_video
 
 # PyTorch reads this as it loads. By default its idle threads spin for so long that, if another program wants a core,
 # a picture takes many times longer.

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stylehub import hub, methods, styles
+from stylehub import hub, methods
+from stylehub.core import styles
+from stylehub.core.method import Job, Method, Painter, Setup
+from stylehub.core.params import Common, cancels, check_progress
 from stylehub.errors import Cancelled, ParameterError, ResourceError, suggest
 from stylehub.imaging import colour, masks
-from stylehub.imaging.enlarge import carry_up
-from stylehub.imaging.files import MAX_PIXELS, PictureSource, read
 from stylehub.imaging.picture import Picture, Pixels, Size, fit, resize
-from stylehub.methods.base import Job, Method, Painter, Setup
+from stylehub.imaging.reading import MAX_PIXELS, PictureSource, read
+from stylehub.imaging.upsampling import upsample
 from stylehub.methods.palette import linear_match
-from stylehub.params import Common, cancels, check_progress
 
 PREVIEW_SIZE = 768
 _RECOLOUR_GAIN = 8.0  # or the colour noise of a nearly grey style would be painted as colour
@@ -176,7 +177,7 @@ class Stylizer:
             painted = method.prepare(replace(part.setup, pictures=pictures))(job)
         else:
             painted = linear_match(seen, _RECOLOUR_GAIN)(Picture(part.painter(job), seen.alpha))
-        return faded(carry_up(painted, seen.rgb, content, method.detail(part.setup)), content)
+        return faded(upsample(painted, seen.rgb, content, method.detail(part.setup)), content)
 
     def _finish(self, painted: Pixels, content: Picture) -> Picture:
         if self.common.preserve_color == "luminance":
@@ -199,9 +200,9 @@ def preview_of(picture: Picture) -> Image.Image:
 def _checked_device(name: str) -> str:
     if name == "cpu":  # always there, and PyTorch is slow to import
         return name
-    from stylehub import devices
+    from stylehub import inference
 
-    return str(devices.choose(name))
+    return str(inference.choose(name))
 
 
 def _check_pixels(size: Size, limit: int, parameter: str, subject: str) -> None:

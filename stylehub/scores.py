@@ -2,7 +2,7 @@
 
 import torch
 
-from stylehub import devices, stats
+from stylehub import inference, stats
 from stylehub.imaging.picture import Picture, fit
 from stylehub.nets import vgg
 
@@ -18,11 +18,11 @@ def score(content: Picture, style: Picture, result: Picture, device: str | None 
     from the content, at the best of four sizes of the style: 1 means nothing happened, 0 the style's statistics
     exactly. The layout is the correlation of the result's relu4_2 features with the content's: 1 means untouched.
     """
-    where = devices.choose(device)
+    where = inference.choose(device)
 
     def features(picture: Picture, size: tuple[int, int]) -> dict[str, torch.Tensor]:
         pixels = picture.resized((max(size[0], 16), max(size[1], 16))).rgb
-        return vgg.load(where)(devices.to_tensor(pixels, where), (*vgg.STYLE_LAYERS, vgg.CONTENT_LAYER))
+        return vgg.load(where)(inference.to_tensor(pixels, where), (*vgg.STYLE_LAYERS, vgg.CONTENT_LAYER))
 
     before, after = (features(picture, fit(content.size, SIDE)) for picture in (content, result))
     # One batch of two, the content and the result, for each layer.

@@ -17,7 +17,7 @@ from pydantic import Field
 
 from stylehub import methods, stylize
 from stylehub.cli import Parser, build_parser, flags, main
-from stylehub.params import Common, Options
+from stylehub.core.params import Common, Options
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
 

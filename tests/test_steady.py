@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stylehub import Stylizer, stylize_video
-from stylehub.batch.video import FramePainter
 from stylehub.imaging.picture import Picture
-from stylehub.imaging.steady import Steadier
+from stylehub.video.rendering import FramePainter
+from stylehub.video.steady import Steadier
 
 SIZE = (160, 120)
 

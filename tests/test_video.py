@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
 from stylehub import Cancelled, ParameterError, PictureError, stylize, stylize_video
-from stylehub.imaging import clips
+from stylehub.video import clips
 
 STYLE = np.random.default_rng(0).normal((200, 120, 60), 30, (32, 32, 3)).clip(0, 255).astype(np.uint8)
 

@@ -10,15 +10,15 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from stylehub import styles
 from stylehub.api import Stylizer
 from stylehub.batch import ledger, tasks
 from stylehub.batch.outputs import check_folder, files_named, identity
 from stylehub.batch.tasks import Outcome, Task
-from stylehub.batch.video import SUFFIXES as VIDEO_SUFFIXES
+from stylehub.core import styles
+from stylehub.core.params import Options, cancels, check_progress
 from stylehub.errors import Cancelled, ParameterError, PictureError
-from stylehub.imaging.files import SUFFIXES, pictures_in
-from stylehub.params import Options, cancels, check_progress
+from stylehub.imaging.reading import SUFFIXES, pictures_in
+from stylehub.video.rendering import SUFFIXES as VIDEO_SUFFIXES
 
 
 class FolderOptions(Options):

@@ -9,10 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from stylehub import styles
 from stylehub.batch.outputs import files_named
-from stylehub.imaging.files import read
+from stylehub.core import styles
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
 
 NAME = ".stylehub-results.jsonl"
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stylehub.api import Stylizer
-from stylehub.batch import video
 from stylehub.errors import ParameterError, PictureError, ResourceError
-from stylehub.imaging.files import read, write
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read, write
+from stylehub.video import rendering
 
 Task = tuple[Path, Path]  # source, target
 _AHEAD = 2  # pictures waiting on either side of the one being painted, which bounds the memory
@@ -51,7 +51,7 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
 
 def _read(source: Path, target: Path) -> Picture | None:
     """None for an animation that is to stay one."""
-    return None if target.suffix.lower() == ".gif" and video.is_animated(source) else read(source, "picture")
+    return None if target.suffix.lower() == ".gif" and rendering.is_animated(source) else read(source, "picture")
 
 
 def _write(picture: Picture, source: Path, target: Path) -> Outcome:
@@ -63,6 +63,6 @@ def _write(picture: Picture, source: Path, target: Path) -> Outcome:
 
 
 def _animate(stylizer: Stylizer, source: Path, target: Path) -> None:
-    from stylehub.imaging.clips import probe
+    from stylehub.video.clips import probe
 
-    video.paint_clip(stylizer, probe(source), target, video.VideoOptions.parse({}))
+    rendering.paint_clip(stylizer, probe(source), target, rendering.VideoOptions.parse({}))

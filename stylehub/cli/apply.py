@@ -9,15 +9,15 @@ from typing import Any
 
 from stylehub import methods
 from stylehub.api import stylize
-from stylehub.batch import video
 from stylehub.batch.folders import FolderOptions, stylize_folder
 from stylehub.batch.outputs import check_output, files_named
 from stylehub.batch.tasks import Outcome
 from stylehub.cli import FAILED, flags
 from stylehub.cli.progress import Bar
+from stylehub.core.params import Common, Options, Spec
 from stylehub.errors import ParameterError, PictureError
-from stylehub.imaging.files import output_format, write
-from stylehub.params import Common, Options, Spec
+from stylehub.imaging.reading import output_format, write
+from stylehub.video import rendering
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -51,7 +51,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     )
     flags.add_flags(common, Common)
     flags.add_flags(parser.add_argument_group("a folder"), FolderOptions)
-    flags.add_flags(parser.add_argument_group("a video"), video.VideoOptions)
+    flags.add_flags(parser.add_argument_group("a video"), rendering.VideoOptions)
     _add_method_flags(parser)
     parser.set_defaults(run=run)
 
@@ -91,24 +91,24 @@ def run(args: argparse.Namespace) -> int | None:
     if not os.path.lexists(content) and not content.suffix:  # most likely a mistyped folder
         raise PictureError(f"The content {args.content!r:.80} does not exist. Check the path.")
     if os.path.isdir(content):  # noqa: PTH112 (Path.is_dir raises on long names)
-        _refuse(args, video.VideoOptions, "a video")
+        _refuse(args, rendering.VideoOptions, "a video")
         return _folder(args, content, output, params | flags.given(args, FolderOptions))
     _refuse(args, FolderOptions, "a folder")
-    is_video = content.suffix.lower() in video.SUFFIXES
+    is_video = content.suffix.lower() in rendering.SUFFIXES
     if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
         output /= f"{content.stem}.mp4" if is_video else content.name
-    animated = video.is_animated(content, ("GIF", "PNG"))
-    if is_video or (animated and output.suffix.lower() in {".gif", *video.SUFFIXES}):
+    animated = rendering.is_animated(content, ("GIF", "PNG"))
+    if is_video or (animated and output.suffix.lower() in {".gif", *rendering.SUFFIXES}):
         with Bar("frame", args.quiet) as bar:
-            params |= flags.given(args, video.VideoOptions)
-            video.stylize_video(content, args.styles, output, progress=bar, **params)
+            params |= flags.given(args, rendering.VideoOptions)
+            rendering.stylize_video(content, args.styles, output, progress=bar, **params)
         return None
-    _refuse(args, video.VideoOptions, "a video")
+    _refuse(args, rendering.VideoOptions, "a video")
     output_format(output)
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
         write(stylize(content, args.styles, progress=bar, **params), output)
-        if not args.quiet and (animated or video.is_animated(content, ("WEBP",))):
+        if not args.quiet and (animated or rendering.is_animated(content, ("WEBP",))):
             cure = "End it in .gif or .mp4" if animated else "Save the content as a GIF or a video"
             bar.say(f"stylehub: {output} holds the first frame only. {cure} to keep them all.")
     return None

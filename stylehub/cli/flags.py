@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import PydanticUndefined
 
-from stylehub.params import Options, Spec
+from stylehub.core.params import Options, Spec
 
 _METAVARS = {"int": "N", "float": "X", "picture": "FILE", "text": "TEXT", "list": "VALUE"}
 

@@ -12,9 +12,9 @@ from stylehub.batch.outputs import check_folder
 from stylehub.errors import ParameterError
 from stylehub.hub import catalogue, convert, publish, references
 from stylehub.hub.folders import CARD, Model
-from stylehub.hub.upload import Upload
-from stylehub.imaging.files import read
+from stylehub.hub.publish.upload import Upload
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
 
 EXAMPLES = catalogue.PACKAGE / "examples"
 SAMPLE_SIZE = 512
@@ -168,7 +168,7 @@ def run_publish(args: argparse.Namespace) -> None:
 
 def run_deploy(args: argparse.Namespace) -> None:
     """Create or update a Hugging Face Space that runs the app, as space.yaml describes it."""
-    from stylehub.hub import space
+    from stylehub.hub.publish import space
 
     root = args.source or (catalogue.PACKAGE.parent if not Path(space.SETTINGS).exists() else Path.cwd())
     upload = space.plan(root, args.space)

@@ -12,7 +12,7 @@ from PIL import Image
 from stylehub.errors import ModelError
 from stylehub.hub import checksums
 from stylehub.hub.cards import Card
-from stylehub.imaging.files import whole_file, write
+from stylehub.imaging.reading import whole_file, write
 
 if TYPE_CHECKING:
     import torch

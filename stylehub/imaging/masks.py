@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from stylehub.errors import ParameterError
-from stylehub.imaging.files import PictureSource, read
 from stylehub.imaging.picture import Picture, Pixels, Share, Size, fit, resize, size_of, strips
+from stylehub.imaging.reading import PictureSource, read
 
 _LABEL_DISTANCE = 40  # colours closer than this are one label, blurred by compression
 

@@ -7,8 +7,8 @@ import functools
 import importlib
 import pkgutil
 
+from stylehub.core.method import Method
 from stylehub.errors import ParameterError, suggest
-from stylehub.methods.base import Method
 
 DEFAULT = "wct"
 

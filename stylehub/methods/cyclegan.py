@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import cv2
 
-from stylehub.imaging.enlarge import carry_up
+from stylehub.core.method import Job, Method, Painter, Setup
+from stylehub.core.params import Options
 from stylehub.imaging.picture import Picture, Pixels, fit, resize
+from stylehub.imaging.upsampling import upsample
 from stylehub.methods import feedforward
-from stylehub.methods.base import Job, Method, Painter, Setup
-from stylehub.params import Options
 
 _COAT_RATIO, _SMALLEST_COAT = 2.6, 320
 
@@ -25,7 +25,7 @@ def prepare(setup: Setup) -> Painter:
         if max(content.size) < 1.5 * _SMALLEST_COAT:
             return coat(job)
         small = content.fitted(max(max(content.size) / _COAT_RATIO, _SMALLEST_COAT))
-        under = carry_up(coat(replace(job, content=small)), small.rgb, content.rgb, 0.7)
+        under = upsample(coat(replace(job, content=small)), small.rgb, content.rgb, 0.7)
         over = coat(replace(job, content=Picture(under)))
         # The second coat gives brushwork only. Its broad colours would be the collection's, twice over.
         broad = fit(content.size, max(small.size) / 4)

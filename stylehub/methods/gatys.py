@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from stylehub.methods.base import Method, Painter, Setup
-from stylehub.optimize.options import MAX_WORK_PIXELS, DescentOptions, Recipe, StyleLoss, work_size
+from stylehub.core.method import Method, Painter, Setup
+from stylehub.methods.optimize.options import MAX_WORK_PIXELS, DescentOptions, Recipe, StyleLoss, work_size
 
 _GRAM = Recipe(steps=90, style_loss="gram", content_weight=0.1, tv_weight=0.02)
 PRESETS = {
@@ -58,7 +58,7 @@ class GatysOptions(DescentOptions):
 
 
 def prepare(setup: Setup) -> Painter:
-    from stylehub.optimize import pyramid, texture
+    from stylehub.methods.optimize import pyramid, texture
 
     recipe = setup.options.recipe()
     network = pyramid.load_network(recipe, setup.device)

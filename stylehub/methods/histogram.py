@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.methods.palette import PaletteOptions, linear_match, scaled_style
 
 

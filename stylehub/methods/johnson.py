@@ -1,8 +1,8 @@
 """Johnson, Alahi and Fei-Fei 2016."""
 
+from stylehub.core.method import Method
+from stylehub.core.params import Options
 from stylehub.methods import feedforward
-from stylehub.methods.base import Method
-from stylehub.params import Options
 
 METHOD = Method(
     name="johnson",

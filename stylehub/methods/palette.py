@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from stylehub.core.method import Setup
+from stylehub.core.params import PictureOptions
 from stylehub.imaging import grading
 from stylehub.imaging.picture import Picture, Pixels
-from stylehub.methods.base import Setup
-from stylehub.params import PictureOptions
 
 
 class PaletteOptions(PictureOptions):

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from PIL import ImageColor
 
+from stylehub.core.method import Method, Painter, Setup
+from stylehub.core.params import MAX_SIDE, Options
 from stylehub.imaging.lines import clean_lines
 from stylehub.imaging.masks import blend
 from stylehub.imaging.picture import Picture
 from stylehub.methods import feedforward
-from stylehub.methods.base import Method, Painter, Setup
-from stylehub.params import MAX_SIDE, Options
 
 _MOSTLY_BLANK = 255 / 3
 

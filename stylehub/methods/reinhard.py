@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.base import Job, Method, Painter, Setup
 from stylehub.methods.palette import PaletteOptions, scaled_style
 
 _CONES = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]])

@@ -7,22 +7,22 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from stylehub import devices
+from stylehub import inference
 from stylehub.errors import ModelError, suggest
 
-FOREIGN = {
-    "transformer-net": "stylehub.nets.foreign.johnson:TransformerNet",
-    "official-resnet": "stylehub.nets.foreign.official:ResNet",
-    "official-unet": "stylehub.nets.foreign.official:UNet",
-    "huggan-resnet": "stylehub.nets.foreign.huggan:ResNet",
-    "huggan-unet": "stylehub.nets.foreign.huggan:UNet",
-    "original-wct": "stylehub.nets.foreign.wct:Autoencoders",
+IMPORTED = {
+    "transformer-net": "stylehub.nets.imported.johnson:TransformerNet",
+    "official-resnet": "stylehub.nets.imported.official:ResNet",
+    "official-unet": "stylehub.nets.imported.official:UNet",
+    "huggan-resnet": "stylehub.nets.imported.huggan:ResNet",
+    "huggan-unet": "stylehub.nets.imported.huggan:UNet",
+    "original-wct": "stylehub.nets.imported.wct:Autoencoders",
 }
 # A card may name only these classes.
 ARCHITECTURES = {
     "generator": "stylehub.nets.generator:Generator",
     "autoencoder": "stylehub.nets.autoencoder:Autoencoder",
-    **FOREIGN,
+    **IMPORTED,
 }
 # Far above any real network, and low enough that a wrong card cannot keep the loader building layers.
 MAX_NUMBER, MAX_LIST = 2048, 10
@@ -72,5 +72,5 @@ def _skeleton(architecture: Mapping[str, Any]) -> nn.Module:
 
 def ready(network: Any, device: torch.device) -> Any:
     """Freeze a network and move it to a device, in the layout and precision that run fastest there."""
-    dtype = torch.float32 if getattr(network, "needs_float32", False) else devices.precision(device)
+    dtype = torch.float32 if getattr(network, "needs_float32", False) else inference.precision(device)
     return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stylehub.devices import to_pixels
 from stylehub.imaging import tiles
 from stylehub.imaging.picture import Pixels
+from stylehub.inference import to_pixels
 from stylehub.nets.layers import (
     NOISE_PLANES,
     NOISE_STRIDE,

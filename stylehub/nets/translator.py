@@ -4,8 +4,8 @@ import cv2
 import torch
 from torch import Tensor, nn
 
-from stylehub.devices import to_pixels, to_tensor
 from stylehub.imaging.picture import Pixels
+from stylehub.inference import to_pixels, to_tensor
 
 
 def padded(rgb: Pixels, margin: int, multiple: int) -> Pixels:

@@ -65,7 +65,7 @@ class CycleGan(Recipe):
         terms, readings = [], {}
         for n in reversed(kind):
             real, fake = batch[n], fakes[n]
-            adversarial = self.contest(features[1 - n], features[2 + n], 1, which=n)
+            adversarial = self.adversarial_loss(features[1 - n], features[2 + n], 1, which=n)
             content, kept = self.layouts[n](features[2 + n], features[n])
             # Noise drowns the faint signals in which a generator would otherwise hide the way back.
             cycle = F.l1_loss(self.generate(self.networks[1 - n], fake + 0.02 * torch.randn_like(fake)), real)

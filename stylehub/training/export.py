@@ -8,9 +8,9 @@ from torch import nn
 from torchvision.utils import make_grid
 
 from stylehub import hub
-from stylehub.devices import to_pixels
 from stylehub.errors import ParameterError
-from stylehub.imaging.files import write
+from stylehub.imaging.reading import write
+from stylehub.inference import to_pixels
 from stylehub.training import sampling
 from stylehub.training.options import Training
 from stylehub.training.recipe import Recipe

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from stylehub import stats
-from stylehub.devices import to_tensor
 from stylehub.hub import catalogue
 from stylehub.imaging.colour import is_grey
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Pixels, fit
+from stylehub.imaging.reading import read
+from stylehub.inference import to_tensor
 from stylehub.training import losses, options, sampling
 from stylehub.training.recipe import Recipe, Step, jittered
 
@@ -73,7 +73,7 @@ class Johnson(Recipe):
         if self.grey:  # else the content loss keeps a wash of the photo's colours
             total = total + 10 * (result - result.mean(1, keepdim=True)).abs().mean()
         # Statistics alone are met by a few motifs stamped on the photo. The discriminator looks at every patch.
-        total = total + self.contest(self.features(batch[1]), features, self.settings.adversarial)
+        total = total + self.adversarial_loss(self.features(batch[1]), features, self.settings.adversarial)
         return total, {"style": style, "layout": kept}
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:

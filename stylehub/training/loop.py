@@ -11,7 +11,7 @@ from accelerate.utils import set_seed
 from tqdm import tqdm
 
 from stylehub.errors import ParameterError, StyleHubError
-from stylehub.imaging.files import whole_file
+from stylehub.imaging.reading import whole_file
 from stylehub.training import export
 from stylehub.training.options import Training
 from stylehub.training.recipe import Recipe

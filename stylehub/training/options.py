@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from stylehub.params import Options
+from stylehub.core.params import Options
 
 DEFAULT_MINUTES = 15
 

@@ -83,7 +83,7 @@ class Pix2Pix(Recipe):
             real, fake = (self.features(picture + 0.01 * torch.randn_like(picture)) for picture in seen)
             alike = sum(stats.correlation(real[layer], fake[layer]).mean() for layer in ("relu3_1", CONTENT_LAYER)) / 2
             total = total + 2 * losses.grid_loss(seen[1], fake)
-            readings["adversarial"] = self.contest(real, fake, settings.adversarial, inputs)
+            readings["adversarial"] = self.adversarial_loss(real, fake, settings.adversarial, inputs)
             total = total + settings.perceptual * (1 - alike) + readings["adversarial"]
         return total, readings
 

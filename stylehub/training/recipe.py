@@ -82,7 +82,9 @@ class Recipe(nn.Module):
     def features(self, picture: Tensor) -> Features:
         return vgg.load(self.device)(picture, LAYERS)
 
-    def contest(self, real: Features, fake: Features, weight: float, *condition: Tensor, which: int = 0) -> Tensor:
+    def adversarial_loss(
+        self, real: Features, fake: Features, weight: float, *condition: Tensor, which: int = 0
+    ) -> Tensor:
         """A discriminator's own loss, plus `weight` times the generator's loss against it."""
         if not weight:
             return torch.zeros((), device=self.device)

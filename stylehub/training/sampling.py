@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from stylehub.errors import PictureError
-from stylehub.imaging.files import pictures_in, read
 from stylehub.imaging.picture import Pixels
+from stylehub.imaging.reading import pictures_in, read
 
 IN_MEMORY = 2048  # decoded pictures kept for each collection; a larger one is read again as needed
 log = logging.getLogger("stylehub")

@@ -63,7 +63,7 @@ class Wct(Recipe):
         content, kept = self.layout(features, self.features(photos))
         total = style + content + 0.08 * losses.tone_loss(result, photos) + losses.gamut_loss(result)
         total = total + losses.grid_loss(result, features) + 0.03 * inversion
-        total = total + self.contest(style_features, features, self.settings.adversarial)
+        total = total + self.adversarial_loss(style_features, features, self.settings.adversarial)
         return total, {"style": style, "layout": kept, "inversion": inversion}
 
     def _restyle(self, network: Any, photos: Tensor, styles: Tensor, transform: stats.Transform) -> Tensor:

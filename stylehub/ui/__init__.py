@@ -1,5 +1,5 @@
 """The Gradio app and its `/stylize` endpoint."""
 
-from stylehub.ui.server import serve
+from stylehub.ui.app import serve
 
 __all__ = ["serve"]

@@ -15,8 +15,8 @@ from PIL import ImageColor
 from stylehub.errors import PictureError, StyleHubError
 from stylehub.imaging.masks import blend
 from stylehub.imaging.picture import Picture, Pixels, Size, fit
-from stylehub.ui import storage
-from stylehub.ui.studio import Studio
+from stylehub.server import storage
+from stylehub.server.service import Service
 from stylehub.ui.widgets import RAW, scripted, view_of
 
 SIDE = 1024
@@ -61,12 +61,12 @@ def canvas(value: dict[str, Any], elem_id: str) -> gr.HTML:
     return scripted("canvas.js", _MARKUP, value, elem_id=elem_id, elem_classes="canvas")
 
 
-def follow(studio: Studio, surface: gr.HTML, photo: gr.Image, palette: Mapping[str, str]) -> None:
+def follow(service: Service, surface: gr.HTML, photo: gr.Image, palette: Mapping[str, str]) -> None:
     """Lay each photo that is uploaded under a clean canvas."""
 
     async def lay(picture: Any) -> Any:
         try:
-            view = await studio.quick.run(lambda _: view_of(studio, picture, "photo"))
+            view = await service.quick.run(lambda _: view_of(service, picture, "photo"))
         except StyleHubError:  # the photo's own box says what is wrong
             view = None
         return gr.update(value=sheet(palette, backdrop=view))
@@ -74,10 +74,10 @@ def follow(studio: Studio, surface: gr.HTML, photo: gr.Image, palette: Mapping[s
     gr.on([photo.upload, photo.clear], lay, photo, surface, concurrency_id="jobs", trigger_mode="always_last", **RAW)
 
 
-def strokes(studio: Studio, value: Any) -> Picture | None:
+def strokes(service: Service, value: Any) -> Picture | None:
     """What was painted, transparent elsewhere."""
     url = value.get("strokes") if isinstance(value, dict) else None
-    painted = studio.picture(url, "drawing") if url else None
+    painted = service.picture(url, "drawing") if url else None
     if painted and max(painted.size) > SIDE:
         raise PictureError(f"The drawing is larger than the canvas, which is {SIDE} pixels a side. Draw it again.")
     return painted

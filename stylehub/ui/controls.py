@@ -7,9 +7,9 @@ import gradio as gr
 from gradio.components import Component
 
 from stylehub import methods
+from stylehub.core.params import Common, Options, Spec
 from stylehub.errors import ParameterError
-from stylehub.params import Common, Options, Spec
-from stylehub.ui.orders import open_specs
+from stylehub.server.requests import open_specs
 
 Values = Mapping[Component, Any]
 _AUTOMATIC = "automatic"

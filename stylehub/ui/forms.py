@@ -8,11 +8,11 @@ from typing import Any
 import gradio as gr
 
 from stylehub.hub import Model
-from stylehub.ui import storage
+from stylehub.server import storage
+from stylehub.server.requests import Request
+from stylehub.server.service import Service
 from stylehub.ui.controls import INSTANT, Settings, Values
-from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import Example, example, examples, inputs_column, model_tiles, picture_input, result_column
 
 
@@ -35,15 +35,15 @@ def name_of(photo: Any) -> str:
 
 
 def photo_and_picture(
-    studio: Studio, methods: Sequence[str], style_label: str, action: str, pairs: Sequence[Pair], *, source: str = ""
+    service: Service, methods: Sequence[str], style_label: str, action: str, pairs: Sequence[Pair], *, source: str = ""
 ) -> None:
     """`source` labels a box for the method's parameter of that name."""
     with gr.Row():
         with inputs_column():
             with gr.Row():
-                photo = picture_input(studio, "Your photo")
-                style = picture_input(studio, style_label)
-            sources = [picture_input(studio, source, height=150)] if source else []
+                photo = picture_input(service, "Your photo")
+                style = picture_input(service, style_label)
+            sources = [picture_input(service, source, height=150)] if source else []
             button = gr.Button(action, variant="primary", render=False)
             settings = Settings(methods, button, skip=["feather"])
         with result_column():
@@ -53,21 +53,21 @@ def photo_and_picture(
                 for one in pairs
             ]
             filled = examples(shown, [photo, style, settings.method, *sources])
-            result = Result(studio, "Add two pictures, or try an example.")
+            result = Result(service, "Add two pictures, or try an example.")
 
-    def take(values: Values) -> Order:
-        content = studio.picture(values[photo], "photo")
-        extra = {"source": studio.picture(values[sources[0]], "source")} if sources and values[sources[0]] else {}
-        styles = [studio.picture(values[style], style_label.lower())]
-        return Order(content, [*styles], settings.params(values) | extra, name_of(values[photo]))
+    def take(values: Values) -> Request:
+        content = service.picture(values[photo], "photo")
+        extra = {"source": service.picture(values[sources[0]], "source")} if sources and values[sources[0]] else {}
+        styles = [service.picture(values[style], style_label.lower())]
+        return Request(content, [*styles], settings.params(values) | extra, name_of(values[photo]))
 
     result.connect([button.click, filled.then], {photo, style, *sources, *settings.inputs}, take)
 
 
-def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sample: str) -> None:
+def photo_and_model(service: Service, models: Sequence[Model], heading: str, sample: str) -> None:
     with gr.Row():
         with inputs_column():
-            photo = picture_input(studio, "Your photo", sample, height=280)
+            photo = picture_input(service, "Your photo", sample, height=280)
             button = gr.Button("Apply", variant="primary", render=False)
             settings = Settings((), button, skip=["feather"])
             untested = [(model.card.title, model.name) for model in models if not model.card.tested]
@@ -80,11 +80,11 @@ def photo_and_model(studio: Studio, models: Sequence[Model], heading: str, sampl
             )
         with result_column():
             choice = model_tiles(models, heading)
-            result = Result(studio, "Click a style.")
+            result = Result(service, "Click a style.")
 
-    def take(values: Values) -> Order:
-        content = studio.picture(values[photo], "photo")
-        return Order(content, [studio.model(values[choice])], settings.params(values), name_of(values[photo]))
+    def take(values: Values) -> Request:
+        content = service.picture(values[photo], "photo")
+        return Request(content, [service.model(values[choice])], settings.params(values), name_of(values[photo]))
 
     picked = others.input(lambda name: name, others, choice, **INSTANT)
     choice.input(lambda: None, None, others, **INSTANT)

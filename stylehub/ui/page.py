@@ -5,22 +5,22 @@ from typing import Any
 import gradio as gr
 from gradio.themes import LocalFont
 
-from stylehub.ui.endpoint import add_endpoint
-from stylehub.ui.studio import Studio
+from stylehub.server.endpoint import add_endpoint
+from stylehub.server.service import Service
 from stylehub.ui.tabs import TABS
 from stylehub.ui.widgets import ASSETS
 
 _HEADER = "<h1>style<span>hub</span></h1><p>Give a photo the look of a painting, a painter or a season.</p>"
 
 
-def build(studio: Studio) -> gr.Blocks:
+def build(service: Service) -> gr.Blocks:
     with gr.Blocks(title="stylehub", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(_HEADER, elem_id="masthead")
         with gr.Tabs(overflow_behavior="wrap", elem_id="tabs"):
             for tab in TABS:
                 with gr.Tab(tab.TITLE, elem_id=tab.__name__.rpartition(".")[2]):
-                    tab.build(studio)
-        add_endpoint(studio)
+                    tab.build(service)
+        add_endpoint(service)
     return page
 
 

@@ -9,13 +9,13 @@ import gradio as gr
 from gradio.components import Component
 
 from stylehub.errors import StyleHubError
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Picture
-from stylehub.ui import storage
+from stylehub.imaging.reading import read
+from stylehub.server import storage
+from stylehub.server.requests import Request
+from stylehub.server.service import Service
+from stylehub.server.workers import Report, Run, Step
 from stylehub.ui.controls import INSTANT, Values
-from stylehub.ui.lanes import Report, Run, Step
-from stylehub.ui.orders import Order
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import RAW
 
 Updates = dict[Component, Any]
@@ -97,8 +97,8 @@ class Runner:
 class Result:
     """A before-and-after slider, or a plain picture, with its full-size download."""
 
-    def __init__(self, studio: Studio, hint: str, *, slider: bool = True) -> None:
-        self._studio, self._slider = studio, slider
+    def __init__(self, service: Service, hint: str, *, slider: bool = True) -> None:
+        self._studio, self._slider = service, slider
         looks: dict[str, Any] = {
             "label": "Result",
             "interactive": False,
@@ -109,7 +109,7 @@ class Result:
         self._runner = Runner(hint)
 
     def connect(
-        self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Order]
+        self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Request]
     ) -> None:
         async def job(values: Values, report: Report) -> Updates:
             return await self._studio.paint(lambda: take(values), self._deliver, report)
@@ -120,7 +120,7 @@ class Result:
 
         self._runner.connect(triggers, inputs, [self._view], job, show)
 
-    def _deliver(self, order: Order, result: Picture, seconds: float) -> Updates:
+    def _deliver(self, order: Request, result: Picture, seconds: float) -> Updates:
         after = str(storage.save_view(result))
         download = storage.save_lossless(result, f"{order.name}-stylized")
         return {

@@ -10,13 +10,13 @@ import gradio as gr
 from gradio.components import Component
 from gradio.events import Dependency
 
+from stylehub.core.styles import Style
 from stylehub.errors import StyleHubError
 from stylehub.hub import Model
-from stylehub.imaging.files import read
-from stylehub.styles import Style
-from stylehub.ui import storage
+from stylehub.imaging.reading import read
+from stylehub.server import storage
+from stylehub.server.service import Service
 from stylehub.ui.controls import INSTANT, Values
-from stylehub.ui.studio import Studio
 
 ASSETS = Path(__file__).parent / "assets"
 # Gradio's own decoding drops transparency, clips 16 bits and opens any path, so handlers get the raw values.
@@ -55,7 +55,9 @@ def scripted(script: str, markup: str, value: Any = None, **options: Any) -> gr.
     )
 
 
-def picture_input(studio: Studio, label: str, value: str | None = None, height: int = 230, **options: Any) -> gr.Image:
+def picture_input(
+    service: Service, label: str, value: str | None = None, height: int = 230, **options: Any
+) -> gr.Image:
     """A box for an upload. A bad file is refused at once, and HEIC or TIFF is shown although browsers cannot."""
     box = gr.Image(
         value and example(value),
@@ -73,7 +75,7 @@ def picture_input(studio: Studio, label: str, value: str | None = None, height: 
 
     async def show(value: Any) -> Any:
         try:
-            return await studio.quick.run(lambda _: str(view_of(studio, value, "file")))
+            return await service.quick.run(lambda _: str(view_of(service, value, "file")))
         except StyleHubError as error:
             warn(error)
             return None
@@ -82,9 +84,9 @@ def picture_input(studio: Studio, label: str, value: str | None = None, height: 
     return box
 
 
-def view_of(studio: Studio, value: Any, role: str) -> Path:
+def view_of(service: Service, value: Any, role: str) -> Path:
     path = storage.uploaded(value, role)
-    return path if path.parent == storage.EXAMPLES else storage.save_view(read(path, role, studio.limits.pixels), path)
+    return path if path.parent == storage.EXAMPLES else storage.save_view(read(path, role, service.limits.pixels), path)
 
 
 class StyleChoice:
@@ -92,10 +94,10 @@ class StyleChoice:
 
     OWN = "My picture"
 
-    def __init__(self, studio: Studio, label: str, height: int) -> None:
-        self._studio, self._label = studio, label
-        ready_made = [(title_of(model), model.name) for model in studio.models_of("johnson", "cyclegan")]
-        self._box = picture_input(studio, label, height=height, min_width=120)
+    def __init__(self, service: Service, label: str, height: int) -> None:
+        self._studio, self._label = service, label
+        ready_made = [(title_of(model), model.name) for model in service.models_of("johnson", "cyclegan")]
+        self._box = picture_input(service, label, height=height, min_width=120)
         self._list = gr.Dropdown([self.OWN, *ready_made], label=f"{label} to use", container=False, filterable=False)
         self._box.upload(lambda: self.OWN, None, self._list, **INSTANT)
         self._list.input(lambda name: gr.skip() if name == self.OWN else None, self._list, self._box, **INSTANT)

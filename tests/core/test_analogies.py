@@ -6,9 +6,9 @@ from PIL import Image, ImageFilter
 from skimage import data
 
 from stylehub import ParameterError, PictureError, stylize
-from stylehub.analogy.synthesis import Analogy, synthesize
 from stylehub.imaging.colour import to_ycc
-from stylehub.imaging.files import read
+from stylehub.imaging.reading import read
+from stylehub.methods.analogies.synthesis import Analogy, synthesize
 
 A = Image.fromarray(data.astronaut()).reduce(3)
 B = Image.fromarray(data.coffee()).reduce(4)

@@ -21,9 +21,9 @@ from stylehub import (
     methods,
     stylize,
 )
+from stylehub.core.params import Common
 from stylehub.hub.catalogue import BUNDLED
-from stylehub.imaging.files import read
-from stylehub.params import Common
+from stylehub.imaging.reading import read
 
 
 def test_the_methods_without_a_network_load_no_heavy_library():

@@ -13,7 +13,7 @@ from pictures import any_picture, distance, encoded, noise, quick, same
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from stylehub import PictureError, stylize
-from stylehub.imaging.files import SUFFIXES, pictures_in, read, whole_file, write
+from stylehub.imaging.reading import SUFFIXES, pictures_in, read, whole_file, write
 
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "PPM"]
 

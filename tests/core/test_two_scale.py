@@ -9,9 +9,9 @@ from skimage import data
 
 from stylehub import ParameterError, stylize
 from stylehub.imaging.colour import to_ycc
-from stylehub.tone.bilateral import Bilateral
-from stylehub.tone.layers import Layers
-from stylehub.tone.poisson import gradient, with_gradient
+from stylehub.methods.two_scale.bilateral import Bilateral
+from stylehub.methods.two_scale.layers import Layers
+from stylehub.methods.two_scale.poisson import gradient, with_gradient
 
 PRINT = data.camera()
 SNAPSHOT = (data.astronaut()[::2, ::2] * 0.4 + 80).astype(np.uint8)

@@ -20,8 +20,8 @@ from safetensors.torch import load_file
 from upstream import psnr
 
 from stylehub import ModelError, hub, methods, models, stylize
-from stylehub.devices import to_pixels
 from stylehub.hub import catalogue, folders
+from stylehub.inference import to_pixels
 from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE
 
 CPU = torch.device("cpu")

@@ -22,8 +22,9 @@ from torch import nn
 from upstream import psnr, seeded
 
 from stylehub import ModelError, ResourceError, hub, stylize
-from stylehub.hub import checkpoints, convert
-from stylehub.nets.foreign import layout
+from stylehub.hub import convert
+from stylehub.hub.convert import checkpoints
+from stylehub.nets.imported import layout
 
 LAYOUTS = {
     "johnson": ("johnson", upstream.transformer_net),

@@ -14,7 +14,8 @@ import pytest
 from PIL import Image
 
 from stylehub import stylize
-from stylehub.hub import catalogue, space
+from stylehub.hub import catalogue
+from stylehub.hub.publish import space
 
 ROOT = catalogue.PACKAGE.parent
 PROJECT = ("pyproject.toml", "requirements.txt", "README.md", "LICENSE", ".gitignore", "stylehub", "model_cards")

@@ -10,7 +10,8 @@ from huggingface_hub import SpaceCard, constants
 from PIL import Image
 
 from stylehub import stylize
-from stylehub.hub import catalogue, space
+from stylehub.hub import catalogue
+from stylehub.hub.publish import space
 from stylehub.nets import vgg
 
 ROOT = catalogue.PACKAGE.parent

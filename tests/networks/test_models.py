@@ -12,8 +12,8 @@ from torch.utils.flop_counter import FlopCounterMode
 import stylehub
 from stylehub import ParameterError, Stylizer, hub, scores, stylize
 from stylehub.imaging import tiles
-from stylehub.imaging.files import read
-from stylehub.nets import whitening
+from stylehub.imaging.reading import read
+from stylehub.methods.wct import whitening
 
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 STARRY, WAVE = EXAMPLES / "starry-night.jpg", EXAMPLES / "great-wave.jpg"

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from stylehub import StyleHubError
 from stylehub.imaging.picture import Picture
-from stylehub.optimize.descent import LBFGS, descend
-from stylehub.optimize.options import Plan
-from stylehub.optimize.pyramid import schedule
-from stylehub.optimize.scene import MIN_SIDE, sized_style
+from stylehub.methods.optimize.descent import LBFGS, descend
+from stylehub.methods.optimize.options import Plan
+from stylehub.methods.optimize.pyramid import schedule
+from stylehub.methods.optimize.scene import MIN_SIDE, sized_style
 
 both = pytest.mark.parametrize("optimizer", ["adam", "lbfgs"])
 GREY = torch.full((1, 3, 16, 16), 0.5)

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from stylehub import stats
 from stylehub.imaging.picture import Picture
 from stylehub.methods.gatys import PRESETS
+from stylehub.methods.mrf import patches
+from stylehub.methods.optimize.pyramid import objective
+from stylehub.methods.optimize.scene import Region, Scene, encode
+from stylehub.methods.optimize.texture import Texture, wasserstein_distance
 from stylehub.nets import vgg
-from stylehub.optimize import patches
-from stylehub.optimize.pyramid import objective
-from stylehub.optimize.scene import Region, Scene, encode
-from stylehub.optimize.texture import Texture, wasserstein_distance
 
 SIDE = 64
 
@@ -48,7 +48,7 @@ def style_loss(network, recipe, pixels, regions, styles=None):
 @pytest.mark.parametrize("shift", [False, True])
 @pytest.mark.parametrize("chained", [False, True])
 def test_gram_loss_with_novak_and_nikulins_switches(network, pixels, monkeypatch, geometric, shift, chained):
-    monkeypatch.setattr("stylehub.optimize.scene.RIM", 0)
+    monkeypatch.setattr("stylehub.methods.optimize.scene.RIM", 0)
     names = network.names
     content, style, canvas = (encode(network, rgb, names) for rgb in pixels)
     pairs = list(zip(names, names[1:] if chained else names, strict=False))

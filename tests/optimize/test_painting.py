@@ -10,8 +10,8 @@ from PIL import Image
 from stylehub import StyleHubError, Stylizer, stats, stylize
 from stylehub.errors import Cancelled
 from stylehub.methods.gatys import GatysOptions
+from stylehub.methods.optimize.scene import encode
 from stylehub.nets import vgg
-from stylehub.optimize.scene import encode
 
 both = pytest.mark.parametrize("method", ["gatys", "mrf"])
 

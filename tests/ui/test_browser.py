@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from stylehub import methods, stylize
-from stylehub.imaging.files import read
+from stylehub.imaging.reading import read
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from stylehub.errors import ParameterError
 from stylehub.hub import Card
-from stylehub.ui.limits import Limits
+from stylehub.server.limits import Limits
 
 HOSTILE = "<img src=x onerror=alert(1)> ${1+1} {{markup}} `x` **b**"
 

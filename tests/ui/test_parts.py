@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from stylehub import methods
+from stylehub.core.params import Common
 from stylehub.errors import ResourceError
-from stylehub.imaging.files import read
-from stylehub.params import Common
-from stylehub.ui import storage
+from stylehub.imaging.reading import read
+from stylehub.server import storage
+from stylehub.server.workers import WorkerPool
 from stylehub.ui.controls import Fields
-from stylehub.ui.lanes import Lane
 
 DECLARATIONS = [Common, *(method.options for method in methods.available().values())]
 
@@ -57,7 +57,7 @@ def test_a_full_folder_loses_its_oldest_files_but_none_in_use(tmp_path, monkeypa
 
 def test_a_full_lane_refuses_at_once_and_a_cancel_frees_a_place():
     async def scenario():
-        lane, release = Lane(workers=1, places=2, seconds=60), threading.Event()
+        lane, release = WorkerPool(workers=1, places=2, seconds=60), threading.Event()
         running, waiting = (asyncio.create_task(lane.run(lambda _: release.wait(30))) for _ in range(2))
         await asyncio.sleep(0)
         with pytest.raises(ResourceError, match="busy"):

@@ -1,4 +1,4 @@
-"""One file a tab. Each has a `TITLE` and a `build(studio)`."""
+"""One file a tab. Each has a `TITLE` and a `build(service)`."""
 
 from stylehub.ui.tabs import analogy, collections, colour, compare, draw, gallery, models, painting, regions, video
 

@@ -6,14 +6,14 @@ import gradio as gr
 import numpy as np
 
 from stylehub.errors import PictureError
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
+from stylehub.server.requests import Request
+from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.forms import Pair, photo_and_picture
-from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import Example, caption, example, examples, intro, picture_input
 
 TITLE = "Analogy"
@@ -27,21 +27,21 @@ PALETTE = {"Blue": "#2563eb", "Brown": "#b45309", "Green": "#16a34a", "Black": "
 LAYOUT_SIZE = (768, 432)
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Build a picture out of the patches of another: copy its finish, or rearrange its scenery.")
     with gr.Tabs(elem_classes="modes"):
         with gr.Tab("Copy a finish"):
             source = "The example before its filter (optional)"
-            photo_and_picture(studio, ["analogies"], "Example", "Apply", EXAMPLES, source=source)
+            photo_and_picture(service, ["analogies"], "Example", "Apply", EXAMPLES, source=source)
         with gr.Tab("Texture by numbers"):
-            _by_numbers(studio)
+            _by_numbers(service)
 
 
-def _by_numbers(studio: Studio) -> None:
+def _by_numbers(service: Service) -> None:
     with gr.Row():
         with gr.Column(min_width=300):
             caption("1. Give each kind of texture in a photo its own colour")
-            photo = picture_input(studio, "A photo with textures", height=110)
+            photo = picture_input(service, "A photo with textures", height=110)
             labels = canvas.canvas(canvas.sheet(PALETTE), "labels-canvas")
         with gr.Column(min_width=300):
             caption("2. Paint a new scene in those colours")
@@ -61,17 +61,17 @@ def _by_numbers(studio: Studio) -> None:
             filled = examples(
                 [Example("Twin peaks", "mountains.jpg", "mountains-layout.png", mountains)], [photo, labels, layout]
             )
-            result = Result(studio, "What you leave unpainted counts as one more texture.", slider=False)
-    canvas.follow(studio, labels, photo, PALETTE)
+            result = Result(service, "What you leave unpainted counts as one more texture.", slider=False)
+    canvas.follow(service, labels, photo, PALETTE)
 
-    def take(values: Values) -> Order:
-        texture = studio.picture(values[photo], "photo")
+    def take(values: Values) -> Request:
+        texture = service.picture(values[photo], "photo")
         texture = texture.fitted(min(LAYOUT_SIZE[0], max(texture.size)))
-        old, new = (canvas.strokes(studio, values[surface]) for surface in (labels, layout))
+        old, new = (canvas.strokes(service, values[surface]) for surface in (labels, layout))
         if old is None or new is None:
             raise PictureError("A canvas is empty. Paint over the photo's textures, then paint the new scene.")
         params = {"source": _flat(old.resized(texture.size)), "transfer": "color"}
-        return Order(_flat(new.resized(LAYOUT_SIZE)), [texture], settings.params(values) | params, "scene")
+        return Request(_flat(new.resized(LAYOUT_SIZE)), [texture], settings.params(values) | params, "scene")
 
     result.connect([button.click, filled.then], {photo, labels, layout, *settings.inputs}, take)
 

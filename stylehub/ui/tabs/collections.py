@@ -1,12 +1,12 @@
 """The look of a painter, a school or a season."""
 
+from stylehub.server.service import Service
 from stylehub.ui.forms import photo_and_model
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro
 
 TITLE = "Collections"
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Give a landscape the look of a painter's whole work, or of another season.")
-    photo_and_model(studio, studio.models_of("cyclegan", "pix2pix"), "Click a collection", "river.jpg")
+    photo_and_model(service, service.models_of("cyclegan", "pix2pix"), "Click a collection", "river.jpg")

@@ -1,7 +1,7 @@
 """The colours or the tones of another picture, on a photo that stays a photo."""
 
+from stylehub.server.service import Service
 from stylehub.ui.forms import Pair, photo_and_picture
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro
 
 TITLE = "Colour & tone"
@@ -13,6 +13,6 @@ EXAMPLES = (
 )
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Borrow the colours or the contrast of another picture. Your photo stays a photo.")
-    photo_and_picture(studio, ("reinhard", "histogram", "two-scale"), "Reference", "Match", EXAMPLES)
+    photo_and_picture(service, ("reinhard", "histogram", "two-scale"), "Reference", "Match", EXAMPLES)

@@ -11,15 +11,15 @@ import gradio as gr
 from stylehub import methods
 from stylehub.api import Progress
 from stylehub.errors import ModelError, ParameterError
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Picture
-from stylehub.ui import gpu, storage
+from stylehub.imaging.reading import read
+from stylehub.server import gpu, storage
+from stylehub.server.requests import Request, fetch_vgg
+from stylehub.server.service import Service
+from stylehub.server.workers import Report, Step
 from stylehub.ui.controls import Values
 from stylehub.ui.forms import Pair
-from stylehub.ui.lanes import Report, Step
-from stylehub.ui.orders import Order, fetch_vgg
 from stylehub.ui.runner import Runner, Updates, status
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import examples, inputs_column, intro, picture_input, result_column
 
 TITLE = "Compare"
@@ -41,7 +41,7 @@ class _Entry:
     note: str = "Waiting"
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro(f"See which method suits your pictures. Each runs with its defaults, at {SIDE} pixels.")
     offered = sorted(
         (one for one in methods.available().values() if one.takes == "picture"), key=lambda one: (one.slow, one.neural)
@@ -49,7 +49,7 @@ def build(studio: Studio) -> None:
     with gr.Row():
         with inputs_column():
             with gr.Row():
-                photo, style = picture_input(studio, "Your photo"), picture_input(studio, "Style picture")
+                photo, style = picture_input(service, "Your photo"), picture_input(service, "Style picture")
             chosen = gr.CheckboxGroup(
                 [(f"{one.title} ({one.name})", one.name) for one in offered],
                 value=[one.name for one in offered if one.name in ("histogram", "wct", "gatys")],
@@ -61,9 +61,9 @@ def build(studio: Studio) -> None:
             board = gr.HTML(elem_id="comparison")
             runner = Runner("Add two pictures, or try an example.")
 
-    def take(values: Values, method: str) -> Order:
-        content = studio.picture(values[photo], "photo")
-        return Order(content.fitted(SIDE), [studio.picture(values[style], "style picture")], {"method": method})
+    def take(values: Values, method: str) -> Request:
+        content = service.picture(values[photo], "photo")
+        return Request(content.fitted(SIDE), [service.picture(values[style], "style picture")], {"method": method})
 
     async def job(values: Values, report: Report) -> Updates:
         entries = {one.name: _Entry(one.name) for one in offered if one.name in values[chosen]}
@@ -76,12 +76,12 @@ def build(studio: Studio) -> None:
         for name in entries:
             entries[name] = _Entry(name, note="Working…")
             tell(name, Step())
-            order, result, seconds = await studio.paint(
+            order, result, seconds = await service.paint(
                 partial(take, values, name), lambda *all: all, partial(tell, name)
             )
             entries[name] = _Entry(name, storage.save_lossless(result, name), f"{seconds:.2f} s")
             tell(name, Step())
-            scores = await studio.quick.run(partial(_scores, order, result))
+            scores = await service.quick.run(partial(_scores, order, result))
             entries[name] = replace(entries[name], note=f"{entries[name].note} · {scores}")
         return {board: _render(entries), runner.status: status(f"Done. {_LEGEND}")}
 
@@ -94,7 +94,7 @@ def build(studio: Studio) -> None:
     runner.connect([button.click, filled.then], {photo, style, chosen}, [board], job, show)
 
 
-def _scores(order: Order, result: Picture, progress: Progress) -> str:
+def _scores(order: Request, result: Picture, progress: Progress) -> str:
     try:
         fetch_vgg()
     except ModelError as error:
@@ -102,7 +102,7 @@ def _scores(order: Order, result: Picture, progress: Progress) -> str:
     return "style {:.2f} · content {:.2f}".format(*gpu.run(partial(_score, order, result), 8, progress))
 
 
-def _score(order: Order, result: Picture, progress: Progress) -> tuple[float, float]:
+def _score(order: Request, result: Picture, progress: Progress) -> tuple[float, float]:
     from stylehub.scores import score
 
     return score(order.content, read(order.styles[0]), result)

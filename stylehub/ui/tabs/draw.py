@@ -7,22 +7,23 @@ import gradio as gr
 
 from stylehub.errors import PictureError, StyleHubError
 from stylehub.hub import Model
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
+from stylehub.server.requests import Request
+from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import INSTANT, Values
-from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import RAW, Example, example, examples, intro, title_of, warn
 
 TITLE = "Draw"
 EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town house", "facade-labels.png")}
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     models = sorted(
-        studio.models_of("pix2pix", drawn=True), key=lambda model: (not model.card.tested, model.card.input != "sketch")
+        service.models_of("pix2pix", drawn=True),
+        key=lambda model: (not model.card.tested, model.card.input != "sketch"),
     )
     first = models[0] if models and models[0].card.tested else None
     intro("Draw, and the picture follows each stroke.")
@@ -35,38 +36,38 @@ def build(studio: Studio) -> None:
         with gr.Column(min_width=320):
 
             def drawn(name: str, file: str) -> dict[Any, Any]:
-                return {kind: name, surface: _sheet(studio.model(name), read(example(file)))}
+                return {kind: name, surface: _sheet(service.model(name), read(example(file)))}
 
             shown = [
                 Example(title, file, None, partial(drawn, name, file))
                 for name, (title, file) in EXAMPLES.items()
-                if name in studio.models
+                if name in service.models
             ]
             filled = examples(shown, [kind, surface])
-            result = Result(studio, "Draw something, or try an example.", slider=False)
+            result = Result(service, "Draw something, or try an example.", slider=False)
             with gr.Row():
                 upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
                 recolour = gr.Button("New colours", size="md", min_width=120)
 
     async def opened(file: Any, name: str) -> Any:
         try:
-            return await studio.quick.run(
-                lambda _: gr.update(value=_sheet(studio.model(name), studio.picture(file, "drawing")))
+            return await service.quick.run(
+                lambda _: gr.update(value=_sheet(service.model(name), service.picture(file, "drawing")))
             )
         except StyleHubError as error:
             warn(error)
             return gr.skip()
 
-    def take(values: Values) -> Order:
-        model, strokes = studio.model(values[kind]), canvas.strokes(studio, values[surface])
+    def take(values: Values) -> Request:
+        model, strokes = service.model(values[kind]), canvas.strokes(service, values[surface])
         if strokes is None:
             raise PictureError("The canvas is empty. Draw something first.")
         # A shared GPU takes longer to borrow than a stroke takes on the CPU.
-        return Order(
+        return Request(
             canvas.on_paper(strokes, _paper(model)), [model], {"seed": values[seed], "device": "cpu"}, "drawing"
         )
 
-    kind.input(lambda name: gr.update(value=_sheet(studio.model(name))), kind, surface, **INSTANT)
+    kind.input(lambda name: gr.update(value=_sheet(service.model(name))), kind, surface, **INSTANT)
     loaded = upload.upload(opened, [upload, kind], surface, concurrency_id="jobs", **RAW)
     reseeded = recolour.click(lambda seed: seed + 1, seed, seed, **INSTANT)
     result.connect([surface.input, filled.then, loaded.then, reseeded.then], {kind, surface, seed}, take)

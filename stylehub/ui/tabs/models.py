@@ -6,17 +6,17 @@ import gradio as gr
 
 from stylehub.hub import Model
 from stylehub.methods import DEFAULT
-from stylehub.ui import storage
-from stylehub.ui.studio import Studio
+from stylehub.server import storage
+from stylehub.server.service import Service
 from stylehub.ui.widgets import intro
 
 TITLE = "Models"
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("The models on this server, and how to call each from Python.")
     models = sorted(
-        studio.models.values(), key=lambda model: (not model.card.tested, model.method != DEFAULT, model.method)
+        service.models.values(), key=lambda model: (not model.card.tested, model.method != DEFAULT, model.method)
     )
     gr.HTML(f'<div class="cards">{"".join(map(_card, models))}</div>', elem_id="models")
 

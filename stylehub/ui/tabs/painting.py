@@ -1,7 +1,7 @@
 """A photo in the manner of any painting."""
 
+from stylehub.server.service import Service
 from stylehub.ui.forms import Pair, photo_and_picture
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import intro
 
 TITLE = "Painting"
@@ -16,6 +16,6 @@ EXAMPLES = (
 )
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Repaint your photo with the strokes and colours of any picture.")
-    photo_and_picture(studio, METHODS, "Painting", "Stylize", EXAMPLES)
+    photo_and_picture(service, METHODS, "Painting", "Stylize", EXAMPLES)

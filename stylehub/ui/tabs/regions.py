@@ -8,14 +8,14 @@ import gradio as gr
 import numpy as np
 
 from stylehub.errors import ParameterError
-from stylehub.imaging.files import read
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
+from stylehub.server.requests import Request
+from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.forms import name_of
-from stylehub.ui.orders import Order
 from stylehub.ui.runner import Result
-from stylehub.ui.studio import Studio
 from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, picture_input
 
 TITLE = "Regions"
@@ -23,7 +23,7 @@ PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
 EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Brush over what should change, with a colour for each style. The rest keeps its exact pixels.")
     choices: list[StyleChoice] = []
 
@@ -42,10 +42,10 @@ def build(studio: Studio) -> None:
     with gr.Row():
         with gr.Column(min_width=320):
             with gr.Row():
-                photo = picture_input(studio, "Your photo", height=160, min_width=120)
+                photo = picture_input(service, "Your photo", height=160, min_width=120)
                 for name in PALETTE:
                     with gr.Column(min_width=120, elem_classes=["slot", name.lower()]):
-                        choices.append(StyleChoice(studio, f"{name} style", 114))
+                        choices.append(StyleChoice(service, f"{name} style", 114))
             surface = canvas.canvas(canvas.sheet(PALETTE), "regions-canvas")
         with gr.Column(min_width=320):
             parts = [photo, surface, *(part for choice in choices for part in choice.parts)]
@@ -54,13 +54,13 @@ def build(studio: Studio) -> None:
             ]
             button = gr.Button("Stylize", variant="primary")
             filled = examples(shown, parts)
-            result = Result(studio, "Add a photo and a style, brush over the photo, then press Stylize.")
+            result = Result(service, "Add a photo and a style, brush over the photo, then press Stylize.")
             settings = Settings(("wct", "gatys", "mrf", "reinhard"))
-    canvas.follow(studio, surface, photo, PALETTE)
+    canvas.follow(service, surface, photo, PALETTE)
 
-    def take(values: Values) -> Order:
-        content = studio.picture(values[photo], "photo")
-        strokes = canvas.strokes(studio, values[surface])
+    def take(values: Values) -> Request:
+        content = service.picture(values[photo], "photo")
+        strokes = canvas.strokes(service, values[surface])
         masks = _masks(strokes) if strokes else {}
         if not masks:
             raise ParameterError("Nothing is painted yet. Brush over the part of the photo to change.")
@@ -69,7 +69,7 @@ def build(studio: Studio) -> None:
         params = settings.params(values, for_pictures=pictures > 0)
         if "method" in params and pictures < len(styles):
             raise ParameterError("Ready-made styles mix only with the first method. Choose that, or use pictures only.")
-        return Order(content, styles, params | {"mask": list(masks.values())}, name_of(values[photo]))
+        return Request(content, styles, params | {"mask": list(masks.values())}, name_of(values[photo]))
 
     result.connect([button.click, filled.then], {*parts, *settings.inputs}, take)
 

@@ -10,17 +10,16 @@ from typing import Any
 import gradio as gr
 
 from stylehub.api import Progress
-from stylehub.batch.video import SUFFIXES, VideoOptions, stylize_video
+from stylehub.core.styles import Style
 from stylehub.errors import PictureError
 from stylehub.hub import Model
-from stylehub.imaging.files import read
-from stylehub.styles import Style
-from stylehub.ui import storage
+from stylehub.imaging.reading import read
+from stylehub.server import storage
+from stylehub.server.requests import appraise, fetched
+from stylehub.server.service import Service, run
+from stylehub.server.workers import Report, Step
 from stylehub.ui.controls import Settings, Values
-from stylehub.ui.lanes import Report, Step
-from stylehub.ui.orders import appraise, fetched
 from stylehub.ui.runner import Runner, Updates, status
-from stylehub.ui.studio import Studio, run
 from stylehub.ui.widgets import (
     Example,
     StyleChoice,
@@ -30,6 +29,7 @@ from stylehub.ui.widgets import (
     intro,
     result_column,
 )
+from stylehub.video.rendering import SUFFIXES, VideoOptions, stylize_video
 
 TITLE = "Video"
 DEFAULT_SIDE = 1280
@@ -56,7 +56,7 @@ def _check_length(frames: int, most: int) -> None:
         raise PictureError(f"The video is past this server's limit of {most} frames. Trim it, or use the command line.")
 
 
-def build(studio: Studio) -> None:
+def build(service: Service) -> None:
     intro("Restyle a video or an animated GIF. Its sound and timing are kept.")
     with gr.Row():
         with inputs_column():
@@ -65,7 +65,7 @@ def build(studio: Studio) -> None:
                     label="Your video", file_types=[*sorted(SUFFIXES), ".gif"], min_width=140, elem_id="clip"
                 )
                 with gr.Column(min_width=140, elem_classes="slot"):
-                    choice = StyleChoice(studio, "Style", 184)
+                    choice = StyleChoice(service, "Style", 184)
             button = gr.Button("Stylize", variant="primary", render=False)
             settings = Settings(("wct", "reinhard", "histogram"), button, extra=VideoOptions, skip=["feather"])
         with result_column():
@@ -88,15 +88,15 @@ def build(studio: Studio) -> None:
             runner = Runner("Add a video and a style, or try an example.", "Frame")
 
     def take(values: Values) -> tuple[Path, list[Style], dict[str, Any], int]:
-        from stylehub.imaging.clips import probe
+        from stylehub.video.clips import probe
 
         found = probe(storage.uploaded(values[clip], "video"))
-        _check_length(found.frames, studio.limits.video_frames)
+        _check_length(found.frames, service.limits.video_frames)
         styles = [choice.style(values)]
         own = not isinstance(styles[0], Model)
         params = {"size": min(DEFAULT_SIDE, max(found.size))} | settings.params(values, for_pictures=own)
         of_frames = {name: value for name, value in params.items() if name not in VideoOptions.model_fields}
-        cost = appraise(found.size, styles, of_frames, studio.limits)
+        cost = appraise(found.size, styles, of_frames, service.limits)
         # Decoding and encoding hold the GPU too, and take most of the time.
         seconds = cost.gpu_seconds and cost.gpu_seconds + math.ceil(found.frames * 0.06)
         return found.path, styles, params, seconds
@@ -105,7 +105,7 @@ def build(studio: Studio) -> None:
         path, styles, params, gpu_seconds = take(values)
         is_gif, start = path.suffix.lower() == ".gif", time.perf_counter()
         output = storage.new_path(f"{path.stem[:80]}-stylized{'.gif' if is_gif else '.mp4'}")
-        run(_Film(path, *fetched(styles, params), output, studio.limits.video_frames), gpu_seconds, progress)
+        run(_Film(path, *fetched(styles, params), output, service.limits.video_frames), gpu_seconds, progress)
         return {
             still: gr.update(value=str(output) if is_gif else None, visible=is_gif),
             player: gr.update(value=None if is_gif else str(output), visible=not is_gif),
@@ -114,9 +114,9 @@ def build(studio: Studio) -> None:
         }
 
     async def job(values: Values, report: Report) -> Updates:
-        await studio.quick.run(lambda _: take(values))
+        await service.quick.run(lambda _: take(values))
         report(Step())
-        return await studio.slow.run(partial(film, values), report)
+        return await service.slow.run(partial(film, values), report)
 
     def show(preview: Any) -> Updates:
         return {

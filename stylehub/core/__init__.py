@@ -1,0 +1,1 @@
+"""What every method shares: its record, its parameters, planning a run and compositing."""

@@ -1,0 +1,55 @@
+"""Carrying a result from the size at which it was painted up to the size that was asked for."""
+
+import cv2
+import numpy as np
+
+from stylehub.imaging.colour import luminance
+from stylehub.imaging.picture import Pixels, fit, resize, size_of
+
+
+def upsample(painted: Pixels, seen: Pixels, content: Pixels, detail: float) -> Pixels:
+    """Bring `painted`, made from the small copy `seen`, to the size of `content`.
+
+    `detail` is how much of the content's own fine structure to put back: all of it for a result that should stay
+    a photograph, little for a painting.
+    """
+    size = size_of(content)
+    factor = max(size) / max(size_of(painted))
+    if factor <= 1:
+        return resize(painted, size)
+    # Edges are steepened at no more than twice the painted size: beyond that, interpolation keeps them well.
+    middle = size if factor <= 2.5 else fit(size, 2 * max(size_of(painted)))
+    denoised = cv2.bilateralFilter(painted, 3, 12 * min(factor - 1, 1), 1)
+    result = resize(_steepen(resize(denoised, middle), max(middle) / max(size_of(painted))), size)
+    if detail:
+        _add_detail(result, _agreement(painted, seen) * detail, seen, content)
+    return result
+
+
+def _steepen(enlarged: Pixels, factor: float) -> Pixels:
+    """An unsharp mask held within each pixel's neighbours, so that edges tighten without a halo."""
+    amount = 1.5 * min(factor - 1, 1)
+    sharp = cv2.addWeighted(enlarged, 1 + amount, cv2.GaussianBlur(enlarged, (5, 5), 0.55 * factor), -amount, 0)
+    neighbours = np.ones((3, 3), np.uint8)
+    return cv2.min(cv2.max(sharp, cv2.erode(enlarged, neighbours)), cv2.dilate(enlarged, neighbours))
+
+
+def _agreement(painted: Pixels, seen: Pixels) -> np.ndarray:
+    """The guided filter's slope (He et al. 2010): how strongly the result follows the content's edges, locally."""
+    before, after = (luminance(picture).astype(np.float32) for picture in (seen, painted))
+    mean_before, mean_after, square, product = (
+        cv2.blur(plane, (5, 5)) for plane in (before, after, before * before, before * after)
+    )
+    slope = (product - mean_before * mean_after) / (square - mean_before * mean_before + 20)
+    return cv2.blur(slope, (3, 3)).clip(0, 1.5)
+
+
+def _add_detail(result: Pixels, gain: np.ndarray, seen: Pixels, content: Pixels) -> None:
+    size = size_of(content)
+    lost = cv2.subtract(
+        luminance(content), cv2.resize(luminance(seen), size, interpolation=cv2.INTER_CUBIC), dtype=cv2.CV_16S
+    )
+    lost = cv2.multiply(lost, resize(cv2.convertScaleAbs(gain, alpha=128), size), scale=1 / 128, dtype=cv2.CV_16S)
+    for top in range(0, len(result), 128):
+        strip = slice(top, top + 128)
+        result[strip] = cv2.add(result[strip], cv2.merge([lost[strip]] * 3), dtype=cv2.CV_8U)

@@ -1,0 +1,120 @@
+"""Two optimizers for pixels that must stay between 0 and 1, and the loop that keeps either of them finite."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from stylehub.errors import ParameterError
+from stylehub.methods.optimize.options import Optimizer
+
+# Runs are short and the gradient shrinks fast, so both of Adam's averages forget much sooner than usual.
+MEAN_DECAY, SQUARE_DECAY = 0.65, 0.6
+WARM_UP_STEPS, FINAL_RATE = 3, 0.1
+LEVELS, LEVEL_GAIN = 3, 0.3
+# Brightness and two opponent colours, and the pace of each. Red, green and blue stepping apart make coloured speckle.
+COLOUR_AXES = ((0.577, 0.577, 0.577), (0.707, 0.0, -0.707), (0.408, -0.816, 0.408))
+COLOUR_PACES = (1.4, 0.5, 0.5)
+
+
+class Adam:
+    """Adam on a pyramid of the picture, so that broad shapes move as readily as single pixels."""
+
+    def __init__(self, rate: float, like: Tensor) -> None:
+        self.rate, self.count = rate, 0
+        self.averages: dict[int, tuple[Tensor, Tensor]] = {}
+        coloured = like.shape[1] == 3
+        self.axes = like.new_tensor(COLOUR_AXES if coloured else [[1]])
+        self.paced_axes = self.axes * like.new_tensor(COLOUR_PACES if coloured else [1])[:, None]
+
+    def step(self, pixels: Tensor, gradient: Tensor, done: float) -> Tensor:
+        self.count += 1
+        rate = self.rate * min(1, self.count / WARM_UP_STEPS) * (1 - (1 - FINAL_RATE) * done)
+        direction = self._direction(_mixed(gradient * _free(pixels, gradient), self.axes.T), 0)
+        return pixels.add(_mixed(direction, self.paced_axes), alpha=-rate).clamp_(0, 1)
+
+    def _direction(self, gradient: Tensor, level: int) -> Tensor:
+        mean, square = self.averages.get(level, (gradient, gradient.square()))
+        # These rates make the averages unbiased from the first step.
+        mean = mean.lerp(gradient, (1 - MEAN_DECAY) / (1 - MEAN_DECAY**self.count))
+        square = square.lerp(gradient.square(), (1 - SQUARE_DECAY) / (1 - SQUARE_DECAY**self.count))
+        self.averages[level] = mean, square
+        direction = mean / (square.sqrt() + 1e-12)
+        if level + 1 < LEVELS:
+            coarse = self._direction(F.avg_pool2d(gradient, 2), level + 1)
+            direction.add_(F.interpolate(coarse, gradient.shape[2:], mode="bilinear"), alpha=LEVEL_GAIN)
+        return direction
+
+
+def _mixed(picture: Tensor, matrix: Tensor) -> Tensor:
+    return (picture.permute(0, 2, 3, 1) @ matrix).permute(0, 3, 1, 2)
+
+
+class LBFGS:
+    """Projected L-BFGS. The plain kind gains much of its loss outside 0 to 1, and clipping then takes it away."""
+
+    def __init__(self, rate: float, memory: int = 10) -> None:
+        self.rate = rate
+        self.history: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=memory)
+        self.previous: tuple[Tensor, Tensor] | None = None
+
+    def step(self, pixels: Tensor, gradient: Tensor, done: float) -> Tensor:
+        free = _free(pixels, gradient)
+        if self.previous is not None:
+            move = pixels - self.previous[0]
+            change = (gradient - self.previous[1]) * (move != 0)
+            if (curvature := _dot(move, change)) > 0:
+                self.history.append((move, change, curvature))
+        self.previous = pixels, gradient
+        direction = self._direction(gradient * free) * free
+        # With no line search, a bound on the step is what stops a bad estimate from wrecking the picture.
+        length = direction.square().mean().sqrt() + 1e-30
+        scale = (self.rate / length).clamp(max=1) if self.history else self.rate / length / 4
+        return pixels.addcmul(direction, scale, value=-1).clamp_(0, 1)
+
+    def _direction(self, gradient: Tensor) -> Tensor:
+        shares = []
+        for move, change, curvature in reversed(self.history):
+            shares.append(_dot(move, gradient) / curvature)
+            gradient.addcmul_(change, shares[-1], value=-1)
+        if self.history:
+            _, change, curvature = self.history[-1]
+            gradient.mul_(curvature / _dot(change, change))
+        for move, change, curvature in self.history:
+            gradient.addcmul_(move, shares.pop() - _dot(change, gradient) / curvature)
+        return gradient
+
+
+def _free(pixels: Tensor, gradient: Tensor) -> Tensor:
+    """Where a value is not pressed against 0 or 1."""
+    return torch.where(gradient > 0, pixels > 0, pixels < 1)
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return (first * second).sum()
+
+
+def descend(
+    loss: Callable[[Tensor], Tensor], pixels: Tensor, steps: int, optimizer: Optimizer, rate: float
+) -> Iterator[Tensor]:
+    """Yield the pixels after each step. Where the loss is not finite, go back and start again with half the rate."""
+
+    def fresh(rate: float) -> Adam | LBFGS:
+        return Adam(rate, pixels) if optimizer == "adam" else LBFGS(rate)
+
+    stepper, good = fresh(rate), None
+    for step in range(steps):
+        variable = pixels.detach().requires_grad_()
+        value = loss(variable)
+        (gradient,) = torch.autograd.grad(value, variable)
+        if math.isfinite(value.detach() + gradient.square().sum()):
+            good, moved = pixels, stepper.step(pixels, gradient, step / max(steps - 1, 1))
+            pixels = torch.where(moved.isnan(), good, moved)  # no loss will check the last step
+        elif good is None:
+            raise ParameterError("The loss is not a finite number. Use smaller weights, or other pictures.")
+        else:
+            pixels, stepper = good, fresh(stepper.rate / 2)
+        yield pixels

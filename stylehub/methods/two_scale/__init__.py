@@ -1,0 +1,48 @@
+"""Two-scale tone management for photographic look (Bae, Paris and Durand 2006)."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stylehub.core.method import Job, Method, Painter, Setup
+from stylehub.core.params import PictureOptions
+from stylehub.errors import ParameterError
+from stylehub.imaging.picture import Pixels
+
+_MODEL_SIDE = 1024
+_LONGEST_SIDE = 32_000  # OpenCV's remap counts in 16 bits
+
+
+class TwoScaleOptions(PictureOptions):
+    toning: Literal["content", "style"] = Field(
+        "content", description="Keep the photo's colours, or take the style's toning, such as sepia or black and white"
+    )
+    texture: float = Field(1.0, ge=0, le=3, description="Local contrast, as a multiple of the style's")
+
+
+def prepare(setup: Setup) -> Painter:
+    from stylehub.methods.two_scale.transfer import Look, transfer
+
+    (model,), options = setup.pictures, setup.options
+    look = Look.of(model.fitted(min(max(model.size), _MODEL_SIDE)), options.style_scale)
+
+    def paint(job: Job) -> Pixels:
+        if max(job.content.size) > _LONGEST_SIDE:
+            raise ParameterError(f"two-scale cannot work on so long a picture. Use a work_size up to {_LONGEST_SIDE}.")
+        return transfer(job.content, look, options.texture, toned=options.toning == "style")
+
+    return paint
+
+
+METHOD = Method(
+    name="two-scale",
+    title="Photographic tone",
+    summary="Gives a snapshot the depth of tone and the local contrast of a fine print.",
+    paper="Bae, Paris and Durand 2006",
+    takes="picture",
+    options=TwoScaleOptions,
+    prepare=prepare,
+    work_size=lambda setup, size: min(size, 4096),
+    max_work_pixels=50_000_000,
+    detail=lambda setup: 1.0,
+)

@@ -1,0 +1,92 @@
+"""Running jobs in the background: taking turns, reporting steps and stopping."""
+
+import asyncio
+import contextvars
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from stylehub.api import Progress
+from stylehub.errors import Cancelled, ResourceError
+
+T = TypeVar("T")
+STEP_INTERVAL = 0.4
+
+
+@dataclass(frozen=True)
+class Step:
+    """How far a job has come. A total of 0 means that it waits for its turn."""
+
+    done: int = 0
+    total: int = 0
+    preview: Any = None
+
+
+Report = Callable[[Step], None]
+
+
+class WorkerPool:
+    """A few threads with a bounded line in front of them."""
+
+    def __init__(self, workers: int, places: int, seconds: float) -> None:
+        self._pool = ThreadPoolExecutor(workers)
+        self._places = threading.BoundedSemaphore(places)
+        self._seconds = seconds
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.shutdown(cancel_futures=True)
+
+    async def run(self, work: Callable[[Progress], T], report: Report = lambda step: None) -> T:
+        """Wait for a turn and do the work. Cancelling this coroutine stops the work at its next step."""
+        if not self._places.acquire(blocking=False):
+            raise ResourceError("The server is busy with other jobs of this kind. Try again in a minute.")
+        abandoned = threading.Event()
+
+        def timed() -> T:
+            deadline = time.monotonic() + self._seconds
+
+            def progress(done: int, total: int, preview: Any) -> None:
+                if abandoned.is_set() or self._closed:
+                    raise Cancelled("Cancelled.")
+                if time.monotonic() > deadline:
+                    raise ResourceError(
+                        f"The job was stopped at this server's limit of {self._seconds:g} seconds. "
+                        "Ask for fewer steps or a smaller work_size."
+                    )
+                report(Step(done, total, preview))
+
+            return work(progress)
+
+        # ZeroGPU reads the visitor's request from the context, to charge the right quota.
+        future = self._pool.submit(contextvars.copy_context().run, timed)
+        future.add_done_callback(lambda _: self._places.release())
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            abandoned.set()
+
+
+class Run(Generic[T]):
+    """A job under way. Iterate for its latest steps, then take `task.result()`. Leaving the loop cancels it."""
+
+    def __init__(self, job: Callable[[Report], Coroutine[Any, Any, T]]) -> None:
+        self._latest: Step | None = None
+        self.task = asyncio.create_task(job(self._report))
+
+    def _report(self, step: Step) -> None:
+        self._latest = step
+
+    async def __aiter__(self) -> AsyncIterator[Step]:
+        shown = None
+        try:
+            while not (await asyncio.wait([self.task], timeout=STEP_INTERVAL))[0]:
+                if (step := self._latest) is not shown and step is not None:
+                    shown = step
+                    yield step
+        finally:
+            self.task.cancel()

@@ -1,0 +1,1 @@
+"""Videos and animations: reading, steadying and writing them."""
