@@ -16,30 +16,30 @@ from harness import EXAMPLES, unit
 from torch import Tensor
 
 from stylehub import inference, stylize
+from stylehub.hub import vgg
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.methods.gatys import GatysOptions
-from stylehub.methods.optimize.pyramid import objective, style_powers
+from stylehub.methods.optimize.pyramid import Objective, style_powers
 from stylehub.methods.optimize.scene import Region, Scene, encodable, encode
 from stylehub.methods.optimize.texture import Texture
-from stylehub.nets import vgg
 
 # Coarse scales paint larger strokes, but this loss is of the full size alone and falls soonest without them.
 SETTINGS = {"style_loss": "gram", "scales": 1}
 BUDGETS = (30, 40, 50, 65, 80, 100, 130, 170)
-Objective = Callable[[Tensor], Tensor]
+Loss = Callable[[Tensor], Tensor]
 
 
-def float32_loss(content: Picture, style: Picture, device: torch.device) -> Objective:
-    network = vgg.VGG(vgg.read_convolutions("vgg16")).requires_grad_(False).to(device)
-    recipe = GatysOptions.parse(SETTINGS).recipe()
-    features = encode(network, content.rgb, recipe.layers)
+def float32_loss(content: Picture, style: Picture, device: torch.device) -> Loss:
+    network = vgg.read().to(device)
+    options = GatysOptions.parse(SETTINGS)
+    features = encode(network, content.rgb, options.layers)
     scene = Scene(features, [Region(None, [1.0])], max(content.size))
-    powers = style_powers(recipe, network, [style], [1.0])
-    return objective(recipe, network, features, powers, Texture(recipe, network, [style])(scene))
+    powers = style_powers(options, network, [style], [1.0])
+    return Objective(options, network, features, powers, Texture(options, network, [style])(scene))
 
 
-def textbook(loss: Objective, start: Tensor, steps: int) -> Tensor:
+def textbook(loss: Loss, start: Tensor, steps: int) -> Tensor:
     pixels = start.contiguous().requires_grad_()
     optimizer = torch.optim.LBFGS([pixels], max_iter=steps, max_eval=steps, tolerance_grad=0, tolerance_change=0)
 
@@ -62,7 +62,11 @@ def main() -> None:
     parser.add_argument("--save", type=Path, help="folder for the two pictures")
     args = parser.parse_args()
 
-    device, style, content = inference.choose(args.device), read(args.style), read(args.content).fitted(args.size)
+    device, style, content = (
+        inference.choose_device(args.device),
+        read(args.style),
+        read(args.content).fitted(args.size),
+    )
     content = content.resized(encodable(content.size))
     params = {"method": "gatys", "device": args.device, "work_size": max(content.size), **SETTINGS}
     stylize(content.rgb, style.rgb, steps=3, **params)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from stylehub import scores, stylize
-from stylehub.imaging.reading import read
+from stylehub import score, stylize
 
 DOCS = Path(__file__).parent
 EXAMPLES = DOCS.parent / "stylehub/examples"
@@ -34,7 +33,7 @@ def main() -> None:
     for method in ("reinhard", "histogram", "two-scale", "analogies", "wct", "gatys", "mrf", "johnson"):
         style = "starry-night" if method == "johnson" else starry
         compared[method] = stylize(river, style, method=method, size=512)
-        gap, layout = scores.score(read(river), read(starry), read(compared[method]))
+        gap, layout, _ = score(river, starry, compared[method])
         print(f"{method:10} style gap {gap:.2f}, layout {layout:.2f}")
     compared["cyclegan (vangogh)"], compared["cyclegan (monet)"] = (stylize(river, m) for m in ("vangogh", "monet"))
     sheet(compared, 3, "compare.jpg")

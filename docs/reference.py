@@ -11,7 +11,7 @@ MARKER = "<!-- Written by `python docs/reference.py`. Edit the declarations, not
 
 def current_page() -> str:
     sections = [PAGE.read_text("utf-8").partition(MARKER)[0] + MARKER, "### Every method", _table(Common)]
-    for method in methods.available().values():
+    for method in methods.ranked():
         sections += [f"### `{method.name}`", f"{method.summary} Takes a {method.takes}. {method.paper}."]
         if method.max_work_pixels:
             sections[-1] += f" Works on up to {method.max_work_pixels / 1e6:.3g} megapixels."

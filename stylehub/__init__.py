@@ -1,12 +1,14 @@
 """Every classic way to give a photo the look of a picture or a collection, behind one call."""
 
+import importlib
 import os
+from types import ModuleType
 
-from stylehub.api import Stylizer, stylize
+from stylehub.api import Stylizer, export, load, load_vgg, score, stylize, synthesize
 from stylehub.batch.folders import stylize_folder
 from stylehub.errors import Cancelled, ModelError, ParameterError, PictureError, ResourceError, StyleHubError
 from stylehub.hub import models
-from stylehub.video.rendering import stylize_video
+from stylehub.video import stylize_video
 
 # PyTorch reads this as it loads. By default its idle threads spin for so long that, if another program wants a core,
 # a picture takes many times longer.
@@ -21,8 +23,20 @@ __all__ = [
     "ResourceError",
     "StyleHubError",
     "Stylizer",
+    "export",
+    "load",
+    "load_vgg",
     "models",
+    "score",
     "stylize",
     "stylize_folder",
     "stylize_video",
+    "synthesize",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`stylehub.losses` loads PyTorch, so it waits until it is wanted."""
+    if name == "losses":
+        return importlib.import_module("stylehub.losses")
+    raise AttributeError(f"module 'stylehub' has no attribute {name!r}")

@@ -1,7 +1,9 @@
 """What a caller can get wrong. Every message is a sentence that names the cause and the cure."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 
 
 class StyleHubError(Exception):
@@ -26,6 +28,21 @@ class ResourceError(StyleHubError):
 
 class Cancelled(StyleHubError):
     """The progress callback asked to stop."""
+
+
+@contextlib.contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # PyTorch and OpenCV each have a class of their own
+        signs = ("out of memory", "allocate memory", "insufficient memory")
+        said = "" if isinstance(error, StyleHubError) else str(error).lower()
+        if not isinstance(error, MemoryError) and not any(sign in said for sign in signs):
+            raise
+        error.__traceback__ = None  # its frames hold the tensors that filled the device
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+        raise ResourceError("The job ran out of memory. Use a smaller work_size or size.") from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""The statistics behind colour matching, WCT and the style losses: one mathematics at different depths.
+"""The statistics behind WCT and the style losses.
 
 A set of features is summed up by its mean and a Cholesky factor L of its covariance. Every map that turns one
 covariance into another is then Ls Q Lc^-1 for some rotation Q, and each rotation needed here is a polar factor.
@@ -9,12 +9,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
-
-from stylehub.imaging.picture import Picture, Share
 
 Transform = Literal["zca", "optimal"]
 _CPU_CHUNK = 2**19  # values widened to float32 at a time, so that they stay in the cache
@@ -24,10 +22,9 @@ class Moments(NamedTuple):
     mean: Tensor  # (batch, channels)
     covariance: Tensor  # (batch, channels, channels)
 
-    def gram(self, shift: float = 0.0) -> Tensor:
-        """The Gram matrix of the features plus `shift`, divided by the number of positions."""
-        mean = self.mean + shift
-        return self.covariance + mean[:, :, None] * mean[:, None, :]
+    def gram(self) -> Tensor:
+        """The Gram matrix, divided by the number of positions."""
+        return self.covariance + self.mean[:, :, None] * self.mean[:, None, :]
 
     def gaussian(self, ridge: float = 1e-4, floor: float = 1e-6) -> "Gaussian":
         """Factor the covariance. The ridge, relative to the mean variance, keeps flat pictures finite."""
@@ -104,11 +101,12 @@ def moments(features: Tensor, weights: Tensor | None = None) -> Moments:
         return Moments(*_Moments.apply(rows(features), weights))
 
 
-def weights_for(features: Tensor, share: Share | None) -> Tensor | None:
-    """A region or an opacity, rescaled to a layer."""
+def weights_for(features: Tensor, share: Tensor | NDArray[Any] | None) -> Tensor | None:
+    """One region or opacity, rescaled to a layer."""
     if share is None:
         return None
-    return F.interpolate(torch.from_numpy(share)[None, None], features.shape[2:], mode="area").to(features.device)
+    plane = torch.as_tensor(share).reshape(1, 1, *share.shape[-2:])
+    return F.interpolate(plane, features.shape[2:], mode="area").to(features.device)
 
 
 def pooled(parts: Sequence[Moments], weights: Sequence[float]) -> Moments:
@@ -158,31 +156,3 @@ def wasserstein(source: Moments, target: Gaussian, ridge: float = 1e-3, rough: t
     # The gradient by the covariance is I minus the optimal map, so nothing is differentiated through the iteration.
     change = (slope * (source.covariance - source.covariance.detach())).sum((1, 2))
     return (source.mean - target.mean).square().sum(1) + error.square().sum((1, 2)) + change
-
-
-def correlation(first: Tensor, second: Tensor) -> Tensor:
-    """How alike two feature maps are in layout, from -1 to 1, for each item of the batch."""
-    first, second = (f.float() - f.float().mean((2, 3), keepdim=True) for f in (first, second))
-    return F.cosine_similarity(rows(first).flatten(1), rows(second).flatten(1))
-
-
-def total_variation(picture: Tensor) -> Tensor:
-    """The mean squared difference between neighbouring pixels."""
-    return (picture.diff(dim=2).square().sum() + picture.diff(dim=3).square().sum()) / picture.numel()
-
-
-def colour_moments(picture: Picture) -> Moments:
-    """Mean and covariance of the visible colours, in levels from 0 to 255, from up to 65,536 even samples."""
-    stride = int((picture.size[0] * picture.size[1] / 2**16) ** 0.5) + 1
-    sample = Picture(
-        picture.rgb[::stride, ::stride], None if picture.alpha is None else picture.alpha[::stride, ::stride]
-    )
-    colours = torch.from_numpy(sample.rgb.astype(np.float64))[None].permute(0, 3, 1, 2)
-    return moments(colours, weights_for(colours, sample.opacity))
-
-
-def colour_map(source: Moments, target: Moments) -> np.ndarray:
-    """The 3x4 matrix [A b] of x' = Ax + b, A = St^(1/2) Ss^(-1/2) (Gatys et al. 2016), for `cv2.transform`."""
-    # The floor is the variance of rounding to bytes: a grey picture's colour noise is never amplified past it.
-    matrix, offset = transport(source.gaussian(0, 1 / 12), target.gaussian(0, 1 / 12), "zca")
-    return torch.cat([matrix[0], offset[0, :, None]], 1).numpy()

@@ -161,10 +161,12 @@ def test_a_bad_output_is_refused_before_the_work(output, monkeypatch):
     assert snapshot() == before
 
 
-@pytest.mark.parametrize("name", ["moving.webp", "moving.png"])
+@pytest.mark.parametrize("name", ["moving.webp", "moving.png", "moving.gif"])
 def test_frames_are_not_dropped_without_a_word(name, photo, capsys):
     photo.save(name, save_all=True, append_images=[photo.rotate(20)], duration=50)
-    assert stylehub(f"apply {name} art.png -m reinhard -o new/") == 0
+    assert stylehub(f"apply {name} art.png -m reinhard -o new/ -q") == 0
+    assert Image.open(f"new/{name}").n_frames == 2
+    assert stylehub(f"apply {name} art.png -m reinhard -o still.jpg") == 0
     assert "first frame only" in capsys.readouterr().err
     assert stylehub("apply me.png art.png -m reinhard -o new/") == 0
     assert not capsys.readouterr().err
@@ -208,14 +210,14 @@ def test_help_and_colour_methods_load_nothing_heavy(command):
     assert not loaded & {"torch", "gradio", "av", "ray", "numba", "huggingface_hub"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_is_clean_and_leaves_no_file(stop):
     write_clip(Path("in.mp4"), pan(2) * 500)
     before = snapshot()
     command = "apply in.mp4 art.png -m reinhard --size 900 -o out.mp4"
     words = [sys.executable, "-m", "stylehub", *command.split()]
     # A shell starts a background job deaf to Ctrl-C, and its children inherit that.
-    listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    listen = lambda: signal.signal(stop, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(words, env=ENVIRONMENT, stderr=subprocess.PIPE, preexec_fn=listen) as process:
         process.stderr.read(5)  # the progress bar has appeared
         process.send_signal(stop)
@@ -231,3 +233,21 @@ def test_a_slow_method_shows_progress_unless_quiet(capsys):
     assert "100%" in capsys.readouterr().err
     assert stylehub("apply me.png art.png -m analogies --work-size 48 -o out.png -q") == 0
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_result_too_wide_for_its_format_is_refused_before_the_work(monkeypatch, capsys):
+    unused = replace(methods.get("wct"), prepare=lambda setup: pytest.fail("the work began"))
+    monkeypatch.setitem(methods.available(), "wct", unused)
+    Image.new("RGB", (17_000, 4)).save("wide.png")
+    assert stylehub("apply wide.png art.png -o out.webp") == 1
+    assert "16383 pixels a side" in capsys.readouterr().err
+
+
+def test_a_read_only_file_is_never_replaced_and_a_private_one_stays_private():
+    Path("out.png").write_bytes(b"mine")
+    Path("out.png").chmod(0o444)
+    assert stylehub("apply me.png art.png -m reinhard -o out.png --overwrite") == 1
+    assert Path("out.png").read_bytes() == b"mine"
+    Path("out.png").chmod(0o600)
+    assert stylehub("apply me.png art.png -m reinhard -o out.png") == 0
+    assert Path("out.png").stat().st_mode & 0o777 == 0o600

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from stylehub import ResourceError, stylize
-from stylehub.nets import vgg
+from stylehub.hub import vgg
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -32,6 +32,7 @@ def test_the_fused_vgg_has_the_plain_gradient(batch):
         vgg.load(device)(x, ["relu4_1"])["relu4_1"].float().square().sum().backward()
         gradients.append(x.grad.cpu().flatten())
     assert torch.cosine_similarity(*gradients, dim=0) > 0.98
+    assert gradients[1].norm().item() == pytest.approx(gradients[0].norm().item(), rel=0.05)
 
 
 def test_running_out_of_memory_is_a_sentence_and_the_next_call_works(photo, painting):

@@ -3,8 +3,11 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
+
+from stylehub.core import compositing
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -25,12 +28,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         mask.paste(255, rows)
         mask.save(tmp_path / f"{file}.png")
     monkeypatch.chdir(tmp_path)
-    namespace = {}
+    namespace, calls, finish = {}, [], compositing._composite
+    monkeypatch.setattr(compositing, "_composite", lambda *given: calls.append(finish(*given)) or calls[-1])
     for block in CODE.findall(page.read_text()):
         exec(compile(block, name(page), "exec"), namespace)
-    assert any(
-        getattr(value, "__module__", "").startswith("stylehub") or key == "stylehub" for key, value in namespace.items()
-    )
+    assert calls, "The page never calls stylehub."
+    assert all(np.ptp(result.rgb) > 0 for result in calls)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

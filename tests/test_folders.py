@@ -1,6 +1,9 @@
 """Folders: every picture once, bad files named, resuming only what is still right, and the same on Ray."""
 
+import contextlib
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,14 +11,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from stylehub import Cancelled, ModelError, ParameterError, PictureError, methods, stylize, stylize_folder
+from stylehub import (
+    Cancelled,
+    ModelError,
+    ParameterError,
+    PictureError,
+    StyleHubError,
+    methods,
+    stylize,
+    stylize_folder,
+)
 from stylehub.batch import ledger
-from stylehub.batch.folders import result_names
+from stylehub.batch.sources import result_names
 from stylehub.cli import main
+from stylehub.hub import catalogue
 
 NAMES = ["a.jpg", "a.png", "trip/b.png"]
 
@@ -122,7 +135,8 @@ def mirror(name):
         (lambda: mirror("style.png"), {}, 3),
         (lambda: mirror("mask.png"), {}, 3),
         (lambda: mirror("photos/a.png"), {}, 1),
-        (lambda: Path("out/a.png").write_bytes(b""), {}, 1),
+        (lambda: Path("out/a.png").write_bytes(b""), {"overwrite": True}, 1),
+        (lambda: os.utime("out/a.png", (0, 0)), {}, 1),
         (lambda: Path("out/a.png").unlink(), {}, 1),
     ],
 )
@@ -229,3 +243,156 @@ def test_the_same_command_on_ray(cluster):
     assert "photos/0.jpg" in done.stderr
     assert_right("trip/b.png", mask="mask.png")
     assert len(run(mask="mask.png").kept) == 3
+
+
+def contents(*folders):
+    return {path: path.read_bytes() for folder in folders for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_only_unchanged_results_of_its_own_are_replaced():
+    Path("out").mkdir()
+    Path("out/a.jpg").write_bytes(b"an original")
+    assert "--overwrite" in run().failed[Path("photos/a.jpg")]
+    stamp = Path("out/a.png").stat()
+    Path("out/a.png").write_bytes(retouched := Path("out/a.png").read_bytes()[::-1])
+    os.utime("out/a.png", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    Path("out/trip/b.png").chmod(0o444)
+    assert len(run(strength=0.5).failed) == 3
+    assert (Path("out/a.jpg").read_bytes(), Path("out/a.png").read_bytes()) == (b"an original", retouched)
+    report = run(strength=0.5, overwrite=True)
+    assert len(report.written) == 2 and "read-only" in report.failed[Path("photos/trip/b.png")]
+
+
+def test_an_output_above_the_input_keeps_its_own_pictures():
+    Path("photos/b.png").write_bytes(b"an original")
+    assert stylize_folder("photos/trip", "style.png", "photos", method="reinhard").failed
+    assert Path("photos/b.png").read_bytes() == b"an original"
+
+
+def test_a_file_that_appears_during_the_run_is_left_alone():
+    def intrude(done, total, outcome):
+        Path("out/trip").mkdir(parents=True, exist_ok=True)
+        if outcome is None:
+            Path("out/trip/b.png").write_bytes(b"new")
+
+    assert list(run(progress=intrude).failed) == [Path("photos/trip/b.png")]
+    assert Path("out/trip/b.png").read_bytes() == b"new" and not list(Path("out").rglob(".partial*"))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif", "bmp", "ppm", "png"])
+def test_a_full_disk_is_an_error_and_costs_no_good_result(small_disk, photo, suffix):
+    Path("one").mkdir()
+    photo.save(f"one/a.{suffix}")
+    stylize_folder("one", "style.png", "out", method="reinhard")
+    before = contents("out")
+    for content, output in (("one", "out"), (f"one/a.{suffix}", f"out/a.{suffix}")):
+        done = small_disk(6000, "apply", content, "style.png", "-m", "histogram", "-o", output)
+        assert done.returncode == 1 and f"out/a.{suffix} cannot be written" in done.stderr
+        assert contents("out") == before
+
+
+def test_every_file_is_processed_or_named(cases, photo, capsys):
+    run("photos/old")
+    Path("elsewhere").mkdir()
+    for name, kind in {
+        "elsewhere/c.png": "PNG",
+        "photos/scan": "JPEG",
+        "photos/d.HIF": "HEIF",
+        "photos/old/mine.png": "PNG",
+    }.items():
+        photo.save(name, kind)
+    photo.save("photos/e.mpo", "MPO", save_all=True, append_images=[photo])
+    photo.save("photos/pages.tif", save_all=True, append_images=[photo])
+    Path("photos/f.jxl").write_bytes(b"\xff\x0a" + bytes(40))
+    for link, target in {"linked": "../elsewhere", "loop": ".", "broken.png": "nowhere"}.items():
+        Path("photos", link).symlink_to(target)
+    for name in ("camera.dng", "animated.webp", "fade.mp4"):
+        Path("photos", name).write_bytes((cases / name).read_bytes())
+    assert main(["apply", "photos", "style.png", "-o", "out", "-m", "reinhard"]) == 1
+    made = [
+        "animated.webp",
+        "camera.dng.png",
+        "d.HIF",
+        "e.mpo.png",
+        "linked/c.png",
+        "old/mine.png",
+        "pages.tif",
+        "scan.png",
+    ]
+    assert pictures("out") == sorted(NAMES + made) and Image.open("out/animated.webp").is_animated
+    said = capsys.readouterr().err
+    assert all(
+        part in said for part in ("JPEG XL", "broken.png", "loop", "notes.txt", "fade.mp4", "old/a.jpg", "first page")
+    )
+
+
+def test_a_folder_that_cannot_be_read_is_a_failure(monkeypatch):
+    listdir = os.listdir
+
+    def refuse(path):
+        if Path(path).name == "trip":
+            raise PermissionError(13, "Permission denied")
+        return listdir(path)
+
+    monkeypatch.setattr(os, "listdir", refuse)
+    assert "Permission denied" in run().failed[Path("photos/trip")]
+
+
+def test_a_record_of_the_first_release_still_tells_results_from_other_files(first_release):
+    first_release("apply", "photos", "style.png", "-m", "reinhard", "-o", "out")
+    mirror("out/a.png")
+    report = run()
+    assert (len(report.written), list(report.failed)) == (2, [Path("photos/a.png")])
+
+
+def test_results_are_made_again_after_an_upgrade_or_with_other_default_weights(monkeypatch, tmp_path):
+    run(method="wct")
+    monkeypatch.setattr(ledger, "_program", lambda: "newer")
+    assert len(run(method="wct").written) == len(run(method="wct").kept) == 3
+    shutil.copytree(Path(__file__).parent / "hub/format_1/wct", tmp_path / "catalogue/wct")
+    monkeypatch.setattr(catalogue, "BUNDLED", tmp_path / "catalogue")
+    assert len(run(method="wct").written) == 3
+
+
+PLACES = st.sampled_from(
+    [f"{top}/{name}" for top in ("in", "in/out", "out") for name in ("a.png", "a.jpg", "A.png", "a", "s/a.png")]
+)
+LEDGERS = st.tuples(
+    st.sampled_from([f"{top}/{ledger.NAME}" for top in ("in", "out", "in/out")]),
+    st.binary(max_size=20) | st.just(b'{"a.png": []}'),
+)
+CHANGES = st.lists(st.tuples(PLACES, st.sampled_from([b"junk", "picture", "link"])) | LEDGERS, max_size=6)
+RUNS = st.tuples(
+    CHANGES,
+    st.sampled_from([("in", "out"), ("in", "in/out"), ("in/s", "in"), ("out", "in")]),
+    st.sampled_from([None, "png"]),
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(RUNS, min_size=1, max_size=3))
+def test_whatever_lies_in_the_folders_no_file_that_it_did_not_make_changes(tmp_path_factory, runs):
+    root, made, colours = tmp_path_factory.mktemp("any"), set(), itertools.count()
+    for index, (changes, (content, output), format) in enumerate(runs):
+        for name, what in changes:
+            (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            made.discard(path)
+            if what == "link":
+                path.symlink_to(Path("style.png").resolve())
+            elif what == "picture":
+                Image.new("RGB", (4, 4), next(colours)).save(path, "BMP")
+            else:
+                path.write_bytes(what)
+        before = contents(root) | {Path("style.png"): Path("style.png").read_bytes()}
+        theirs = {path: data for path, data in before.items() if path not in made and path.name != ledger.NAME}
+        with contextlib.suppress(StyleHubError):
+            params = {"method": "reinhard", "strength": 1 - index / 4, "format": format}
+            made.update(stylize_folder(root / content, "style.png", root / output, **params).written)
+        assert {path: path.read_bytes() for path in theirs} == theirs
+
+
+def test_a_ray_client_address_is_explained():
+    pytest.importorskip("ray")
+    with pytest.raises(ParameterError, match="--ray auto"):
+        run(ray="ray://127.0.0.1:1")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stylehub import Stylizer, stylize_video
 from stylehub.imaging.picture import Picture
-from stylehub.video.rendering import FramePainter
+from stylehub.video.painting import FramePainter
 from stylehub.video.steady import Steadier
 
 SIZE = (160, 120)
@@ -49,7 +49,7 @@ def test_real_models_flicker_half_as_much_in_the_file(tmp_path, painting, style)
 
 
 def test_equal_frames_give_equal_results(photo, painting):
-    paint = FramePainter(Stylizer(painting), 0.9)
+    paint = FramePainter(Stylizer(painting).plan, 0.9)
     first, *others = (paint(Picture(np.array(photo))).rgb for _ in range(3))
     assert all(np.array_equal(first, other) for other in others)
 
@@ -72,7 +72,7 @@ def test_strokes_keep_their_contrast_all_through_a_pan():
 
 
 def test_a_still_scene_with_camera_noise_stands_still(painting):
-    random, paint = np.random.default_rng(0), FramePainter(Stylizer(painting), 0.9)
+    random, paint = np.random.default_rng(0), FramePainter(Stylizer(painting).plan, 0.9)
     frames = [cv2.add(frame, random.normal(0, 2, frame.shape), dtype=cv2.CV_8U) for frame in pan(15, SIZE, 0)]
     results = [paint(Picture(frame)).rgb for frame in frames]
     assert max(difference(before, after) for before, after in pairwise(results)) < 0.5 * difference(*frames[:2])
@@ -105,3 +105,10 @@ def test_what_a_mask_left_alone_stays_exactly_the_content(width, height, step):
     painted = [np.hstack([frame[:, : width // 2], restless(frame, 0)[:, width // 2 :]]) for frame in frames]
     for result, frame in zip(steadied(frames, painted), frames, strict=True):
         assert np.array_equal(result[:, : width // 2], frame[:, : width // 2])
+
+
+def test_each_step_of_steadiness_counts():
+    frames = pan(24, SIZE, 1)
+    painted = [restless(frame, seed) for seed, frame in enumerate(frames)]
+    left = [flicker(list(map(Steadier(amount), frames, painted)), 1) for amount in (np.arange(10) / 10).tolist()]
+    assert all(after < 0.99 * before for before, after in pairwise(left))

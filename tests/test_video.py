@@ -2,6 +2,7 @@
 
 import base64
 import shutil
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -13,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
-from stylehub import Cancelled, ParameterError, PictureError, stylize, stylize_video
-from stylehub.video import clips
+from stylehub import Cancelled, ParameterError, PictureError, methods, stylize, stylize_video
+from stylehub.video.painting import probe
 
 STYLE = np.random.default_rng(0).normal((200, 120, 60), 30, (32, 32, 3)).clip(0, 255).astype(np.uint8)
 
@@ -25,6 +26,11 @@ def run(source, output, **params):
 
 def copy(source, output, **params):
     return run(source, output, strength=0, **params)
+
+
+def length(path):
+    with av.open(str(path)) as container:
+        return container.duration / av.time_base
 
 
 @pytest.fixture
@@ -45,7 +51,7 @@ def test_a_variable_frame_rate_is_kept(tmp_path, suffix):
     source = write_clip(tmp_path / "in.mp4", pan(len(times)), times)
     output = run(source, tmp_path / f"out{suffix}")
     assert read_clip(output)[1] == times
-    assert clips.probe(output).seconds == pytest.approx(clips.probe(source).seconds, abs=0.011)
+    assert length(output) == pytest.approx(length(source), abs=0.011)
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".webm"])
@@ -65,7 +71,7 @@ def test_sound_stays_in_step(tmp_path, name, codec, sound, start, suffix):
     output = run(source, tmp_path / f"out{suffix}")
     assert tone_starts(output) == pytest.approx(0.2, abs=0.01)
     assert len(read_clip(output)[0]) == 12
-    assert clips.probe(output).seconds == pytest.approx(0.48, abs=0.07)
+    assert probe(output).seconds == pytest.approx(0.48, abs=0.07)
 
 
 def test_two_recordings_joined_with_different_sound(tmp_path):
@@ -229,7 +235,7 @@ def test_progress_counts_frames_and_a_cancel_leaves_the_old_file(clip, tmp_path)
 )
 def test_a_file_cut_short_is_refused_and_nothing_is_written(tmp_path, name, settings):
     source = write_clip(tmp_path / name, pan(70), **settings)
-    assert clips.probe(source).frames == 70
+    assert probe(source).frames == 70
     source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3])
     with pytest.raises(PictureError, match="cut short"):
         run(source, tmp_path / "out.mp4")
@@ -254,7 +260,7 @@ def test_what_is_refused(clip, tmp_path):
     with pytest.raises(ParameterError, match="would replace the input"):
         run(clip, clip)
     with pytest.raises(PictureError, match="video format"):
-        run(clip, tmp_path / "out.png")
+        run(clip, tmp_path / "out.jpg")
     with pytest.raises(PictureError, match="does not exist"):
         run(tmp_path / "missing.mp4", output)
     with pytest.raises(ParameterError, match="steadiness"):
@@ -287,3 +293,86 @@ def test_a_browser_plays_the_result_with_its_sound(tmp_path):
 def test_a_folder_is_not_called_a_damaged_video(tmp_path):
     with pytest.raises(PictureError, match="is a folder"):
         run(tmp_path, tmp_path / "out.mp4")
+
+
+def shown(path):
+    return [frame.picture for frame in probe(path).read(probe(path).size)]
+
+
+def test_a_wide_gamut_comes_back_as_ordinary_colours(cases, tmp_path):
+    assert difference(read_clip(copy(cases / "bt2020.mp4", tmp_path / "out.mp4"))[0][0], (200, 60, 40)) < 2
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".webm"])
+def test_what_an_editor_trimmed_away_stays_away(cases, tmp_path, suffix):
+    with av.open(
+        str(copy(cases / "trimmed.mp4", tmp_path / f"out{suffix}")), options={"ignore_editlist": "1"}
+    ) as result:
+        assert sum(sound.samples / sound.sample_rate for sound in result.decode(audio=0)) == pytest.approx(2.5, abs=0.1)
+
+
+def test_transparent_video(cases, tmp_path):
+    clear, white = (shown(copy(cases / "transparent.webm", tmp_path / name))[0] for name in ("out.gif", "out.mp4"))
+    assert (clear.alpha.min(), clear.alpha.max()) == (0, 255) and white.rgb[clear.alpha == 0].mean() > 250
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_recordings_joined_with_their_own_clocks(cases, tmp_path, suffix):
+    output = copy(cases / "joined.ts", tmp_path / f"out{suffix}")
+    assert len(shown(output)) == 60 and length(output) == pytest.approx(4.05, abs=0.1)
+    with av.open(str(output)) as result:
+        assert sum(sound.samples / sound.sample_rate for sound in result.decode(audio=0)) == pytest.approx(4, abs=0.15)
+
+
+def test_a_camera_that_turns_keeps_its_proportions(cases, tmp_path):
+    first, *_, last = shown(copy(cases / "turning.webm", tmp_path / "out.mp4"))
+    height, width = (np.ptp(np.flatnonzero(last.rgb.max((axis, 2)) > 40)) for axis in (1, 0))
+    assert first.size == last.size == (160, 120) and width == pytest.approx(height, abs=2)  # it shows a square
+
+
+def test_a_gif_plays_as_in_a_browser(cases, tmp_path):
+    assert read_clip(copy(cases / "ten-ms.gif", tmp_path / "out.mp4"))[1] == list(range(0, 1000, 100))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp"])
+def test_other_animations_keep_their_delays_and_loops(tmp_path, suffix):
+    first, *others = map(Image.fromarray, pan(3, step=9))
+    first.save(source := tmp_path / f"in{suffix}", save_all=True, append_images=others, duration=[40, 500, 70], loop=3)
+    result = probe(copy(source, tmp_path / f"out{suffix}"))
+    frames = list(result.read(result.size))
+    assert [frame.duration * 1000 for frame in frames] == [40, 500, 70] and result.plays == 3
+    assert difference(frames[2].picture.rgb, others[1]) < 8
+
+
+def test_a_title_in_any_encoding(clip, tmp_path):
+    clip.write_bytes(clip.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(read_clip(run(clip, tmp_path / "out.mp4"))[0]) == 12
+
+
+@pytest.mark.parametrize("style", [{}, {"method": "reinhard"}, {"style": "starry-night"}], ids=str)
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_fade_survives(tmp_path, painting, style, level):
+    shares = [0, 0, 0.2, 0.4, 0.6, 0.8, 1, 1, 1, 0.5, 0]
+    frames = [
+        cv2.convertScaleAbs(one * share + level * (1.0 - share)) for one, share in zip(pan(11), shares, strict=True)
+    ]
+    source, params = write_clip(tmp_path / "in.mp4", frames), dict(style)
+    results = read_clip(stylize_video(source, params.pop("style", painting), tmp_path / "out.mp4", **params))[0]
+    away = np.array([difference(result, level) for result in results])
+    assert np.abs(away / away.max() - shares).max() < 0.2
+
+
+def test_a_dark_shot_after_a_cut_is_no_fade(tmp_path, painting):
+    frames = pan(5) + [(np.asarray(painting.resize((96, 64))) * 0.3).astype(np.uint8)] * 5
+    results = read_clip(run(write_clip(tmp_path / "in.mp4", frames), tmp_path / "out.mp4"))[0]
+    assert results[-1].mean() == pytest.approx(results[0].mean(), abs=8)
+
+
+def test_kept_colours_recolour_the_style_once_a_scene(tmp_path, monkeypatch):
+    calls, method = [], methods.get("reinhard")
+    monkeypatch.setitem(
+        methods.available(), "reinhard", replace(method, prepare=lambda s: calls.append(s) or method.prepare(s))
+    )
+    frames = pan(6, step=1) + [frame[..., ::-1] // 2 for frame in pan(6, step=1)]
+    run(write_clip(tmp_path / "in.mp4", frames), tmp_path / "out.mp4", preserve_color="histogram")
+    assert 2 <= len(calls) <= 4

@@ -1,1 +1,1 @@
-"""From files to files with one style: a folder, a cluster's worth of folders, a video."""
+"""From files to files with one style: one, a folder, or a cluster's worth of folders."""

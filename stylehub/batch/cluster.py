@@ -30,7 +30,7 @@ def run(
         workers = max(1, min(len(pending), int(resources.get("GPU" if on_gpus else "CPU", 1))))
         blocks = min(len(pending), max(4 * workers, len(pending) // _LARGEST_BLOCK))
         # As bytes, since a file's name need not be valid Unicode.
-        rows = [{"source": os.fsencode(source), "target": os.fsencode(target)} for source, target in pending]
+        rows = [{key: os.fsencode(path) for key, path in task._asdict().items()} for task in pending]
         dataset = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Worker,
             fn_constructor_args=(Path.cwd(), style_or_domain, params),
@@ -43,8 +43,8 @@ def run(
         for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
             if fatal := batch["fatal"][0]:
                 raise StyleHubError(f"A machine of the cluster cannot do the work: {fatal}")
-            for (source, target), error in zip(_tasks(batch), batch["error"], strict=True):
-                yield Outcome(source, target, os.fsdecode(bytes(error)))
+            for source, target, error, note in _rows(batch, "source", "target", "error", "note"):
+                yield Outcome(Path(source), Path(target), error, note)
 
 
 @contextlib.contextmanager
@@ -52,6 +52,8 @@ def _joined(address: str) -> Iterator[None]:
     """Join a cluster that is running, and never start one. A connection that the caller made stays open."""
     if address == "local":
         raise ParameterError("Give the address of a running Ray cluster, or leave ray out to use this machine.")
+    if address.startswith("ray://"):
+        raise ParameterError("Ray Data needs a machine of the cluster, not ray://. Run this on one, with --ray auto.")
     with contextlib.ExitStack() as stack:
         try:
             if not ray.is_initialized():
@@ -65,9 +67,8 @@ def _joined(address: str) -> Iterator[None]:
             raise StyleHubError(f"The Ray cluster failed: {str(error).strip().splitlines()[-1]}") from None
 
 
-def _tasks(batch: Mapping[str, Any]) -> list[Task]:
-    sources, targets = ([Path(os.fsdecode(bytes(name))) for name in batch[key]] for key in ("source", "target"))
-    return list(zip(sources, targets, strict=True))
+def _rows(batch: Mapping[str, Any], *keys: str) -> list[list[str]]:
+    return [[os.fsdecode(bytes(cell)) for cell in row] for row in zip(*(batch[key] for key in keys), strict=True)]
 
 
 class _Worker:
@@ -78,16 +79,12 @@ class _Worker:
         self._stylizer: Stylizer | None = None
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
-        pending = _tasks(batch)
+        pending = [Task(*map(Path, row)) for row in _rows(batch, *Task._fields)]
         try:
             os.chdir(self._folder)
             self._stylizer = self._stylizer or Stylizer(self._style, **self._params)
             outcomes, fatal = list(tasks.run(self._stylizer, pending)), ""
         except (StyleHubError, OSError) as error:
-            outcomes, fatal = [Outcome(*task) for task in pending], str(error)
-        return {
-            "source": [os.fsencode(outcome.source) for outcome in outcomes],
-            "target": [os.fsencode(outcome.target) for outcome in outcomes],
-            "error": [os.fsencode(outcome.error) for outcome in outcomes],
-            "fatal": [fatal] * len(outcomes),
-        }
+            outcomes, fatal = [Outcome(task.source, task.target) for task in pending], str(error)
+        columns = {key: [os.fsencode(getattr(one, key)) for one in outcomes] for key in vars(outcomes[0])}
+        return columns | {"fatal": [fatal] * len(outcomes)}

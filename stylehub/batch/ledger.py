@@ -1,34 +1,53 @@
-"""What an output folder already holds, and what each result was made from, so that a run can resume."""
+"""Which files of an output folder are results, and what each was made from, so that a run can resume."""
 
 import contextlib
+import functools
 import hashlib
 import json
+import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from stylehub.batch.outputs import files_named
+from stylehub import files, hub
 from stylehub.core import styles
+from stylehub.errors import PictureError
+from stylehub.hub.catalogue import PACKAGE
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 
 NAME = ".stylehub-results.jsonl"
+# An entry is the run's fingerprint and the source's name, size and two times; the result's size and time; and the
+# result's SHA-256, which the first release's entries lack.
+_ORIGIN, _STAMP, _DIGEST = slice(5), slice(5, 7), slice(7, 8)
 
 
-def recipe(given: Any, chosen: Sequence[styles.Style], params: Mapping[str, Any]) -> str:
-    """A digest of all that decides a result but the content: styles, weights, masks and parameters."""
-    digest = hashlib.sha256(json.dumps([chosen, params], sort_keys=True, default=_describe).encode())
-    for path in files_named(given, params):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+def fingerprint(
+    given: Any, chosen: Sequence[styles.Style], models: Sequence[hub.Model], params: Mapping[str, Any]
+) -> str:
+    """A digest of all that decides a result but the content: this program, styles, weights, masks and parameters."""
+    digest = hashlib.sha256(
+        json.dumps([_program(), chosen, models, params], sort_keys=True, default=_describe).encode()
+    )
+    for path in styles.files_named(given, params):
+        digest.update(files.sha256(path).encode())
     return digest.hexdigest()
 
 
+@functools.cache
+def _program() -> str:
+    """Not the version: a checkout changes between releases."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))).hexdigest()
+
+
 def _describe(value: Any) -> Any:
-    if hasattr(value, "card"):
+    if isinstance(value, hub.Model):
         return [value.name, value.card.model_dump_json()]
+    if callable(value):
+        return None
     if not _is_picture(value):
         return str(value)
     picture = read(value)
@@ -41,36 +60,64 @@ def _is_picture(value: Any) -> bool:
     return isinstance(value, kinds) or hasattr(value, "read") or getattr(value, "ndim", 0) >= 2
 
 
+def origin(fingerprint: str, source: Path) -> list[Any]:
+    """Taken before the source is read: a change during the work then shows on the next run."""
+    found = source.stat()
+    return [fingerprint, source.name, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
 class Ledger:
-    """A line is added as each result lands, so that even a run that is killed loses only what was in hand."""
+    """A line is added just before each result lands, so that even a run that is killed knows all that it made."""
 
-    def __init__(self, folder: Path, recipe: str) -> None:
-        self._folder, self._recipe, self._path = folder, recipe, folder / NAME
-        self._entries: dict[str, Any] = {}
-        self._origins: dict[Path, list[Any]] = {}
-        folder.mkdir(parents=True, exist_ok=True)
-        self._path.touch()
-        for line in self._path.read_bytes().splitlines():
-            with contextlib.suppress(ValueError, TypeError):  # a line cut short only has its picture made again
-                self._entries.update(json.loads(line))
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._path = folder, folder / NAME
+        self._entries: dict[str, list[list[Any]]] = defaultdict(list)
+        for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
+            # A line cut short only has its picture made again.
+            with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
+                for key, entry in json.loads(line).items():
+                    self._entries[key].append(list(entry))
 
-    def holds(self, source: Path, target: Path) -> bool:
-        """Whether the target is, untouched, what this recipe made from the source as it is now."""
+    def is_current(self, target: Path, origin: list[Any]) -> bool:
+        return any(entry[_ORIGIN] == origin and entry[_STAMP] == _stamp(target) for entry in self._of(target))
+
+    def made(self, target: Path) -> bool:
+        """Whether a run wrote this file, and nothing has changed it since."""
+        if target.is_symlink() or not target.is_file():
+            return False
         try:
-            found = source.stat()
-            # Noted now, before the source is read: a change during the work then shows on the next run.
-            self._origins[target] = [self._recipe, source.name, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
-            return self._entries.get(self._key(target)) == self._entry(target)
+            return any(
+                entry[_DIGEST] == [files.sha256(target)] if entry[_DIGEST] else entry[_STAMP] == _stamp(target)
+                for entry in self._of(target)
+            )
         except OSError:
             return False
 
-    def add(self, target: Path) -> None:
-        with self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps({self._key(target): self._entry(target)}))
+    def lists(self, target: Path) -> bool:
+        return bool(self._of(target))
+
+    def add(self, target: Path, origin: list[Any], finished: Path) -> None:
+        """`finished` is about to be renamed to `target`."""
+        entry = [*origin, *_stamp(finished), files.sha256(finished)]
+        try:
+            with self._path.open("a", encoding="ascii") as file:
+                file.write("\n" + json.dumps({self._key(target): entry}))
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise PictureError(f"{self._path} cannot be written: {error.strerror}.") from None
+        self._entries[self._key(target)].append(entry)
+
+    def _of(self, target: Path) -> list[list[Any]]:
+        return self._entries.get(self._key(target), [])
 
     def _key(self, target: Path) -> str:
         return target.relative_to(self._folder).as_posix()
 
-    def _entry(self, target: Path) -> list[Any]:
-        found = target.stat()
-        return [*self._origins.get(target, []), found.st_size, found.st_mtime_ns]
+
+def _stamp(path: Path) -> list[int]:
+    try:
+        found = path.stat()
+    except OSError:
+        return [-1]
+    return [found.st_size, found.st_mtime_ns]

@@ -5,16 +5,24 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from stylehub.api import Stylizer
-from stylehub.errors import ParameterError, PictureError, ResourceError
+from stylehub.batch.single import read_still, stays_animated
+from stylehub.core.progress import Reporter
+from stylehub.errors import ParameterError, PictureError, ResourceError, memory_errors
 from stylehub.imaging.picture import Picture
-from stylehub.imaging.reading import read, write
-from stylehub.video import rendering
+from stylehub.imaging.writing import write
+from stylehub.video.options import VideoOptions
 
-Task = tuple[Path, Path]  # source, target
 _AHEAD = 2  # pictures waiting on either side of the one being painted, which bounds the memory
-_FAULTS_OF_ONE_FILE = (ParameterError, PictureError, ResourceError)
+FAULTS_OF_ONE_FILE = (ParameterError, PictureError, ResourceError)
+
+
+class Task(NamedTuple):
+    source: Path
+    target: Path
+    scratch: Path  # where the result is written. Only the folder run itself puts one in its place
 
 
 @dataclass(frozen=True)
@@ -22,26 +30,26 @@ class Outcome:
     source: Path
     target: Path
     error: str = ""
+    note: str = ""  # what of the source the result lacks
 
 
 def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
     """An outcome for each task, as it ends. Painting stays on the caller's thread, where Ctrl-C can stop it."""
     with ThreadPoolExecutor(_AHEAD) as readers, ThreadPoolExecutor(_AHEAD) as writers:
-        reads = deque(readers.submit(_read, *task) for task in tasks[:_AHEAD])
+        reads = deque(readers.submit(_read, task, stylizer) for task in tasks[:_AHEAD])
         if tasks:
             stylizer.load()  # what fails here would fail every file, so it ends the run
         writes: deque[Future[Outcome]] = deque()
-        for index, (source, target) in enumerate(tasks):
+        for index, task in enumerate(tasks):
             if index + _AHEAD < len(tasks):
-                reads.append(readers.submit(_read, *tasks[index + _AHEAD]))
+                reads.append(readers.submit(_read, tasks[index + _AHEAD], stylizer))
             try:
-                if picture := reads.popleft().result():
-                    writes.append(writers.submit(_write, stylizer.apply(picture), source, target))
+                if still := reads.popleft().result():
+                    writes.append(writers.submit(_write, stylizer.apply(still[0]), task, still[1]))
                 else:
-                    _animate(stylizer, source, target)
-                    yield Outcome(source, target)
-            except _FAULTS_OF_ONE_FILE as error:
-                yield Outcome(source, target, str(error))
+                    yield _animate(stylizer, task)
+            except FAULTS_OF_ONE_FILE as error:
+                yield _failed(task, error)
             # After a slow method, waiting costs little, and an interruption then loses no finished picture.
             waiting = 0 if any(method.slow for method in stylizer.methods) else _AHEAD
             while writes and (writes[0].done() or len(writes) > waiting):
@@ -49,20 +57,28 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
         yield from (future.result() for future in writes)
 
 
-def _read(source: Path, target: Path) -> Picture | None:
+@memory_errors()
+def _read(task: Task, stylizer: Stylizer) -> tuple[Picture, str] | None:
     """None for an animation that is to stay one."""
-    return None if target.suffix.lower() == ".gif" and rendering.is_animated(source) else read(source, "picture")
+    return (
+        None if stays_animated(task.source, task.target, stylizer) else read_still(task.source, task.target, stylizer)
+    )
 
 
-def _write(picture: Picture, source: Path, target: Path) -> Outcome:
+def _write(picture: Picture, task: Task, note: str) -> Outcome:
     try:
-        write(picture.to_pil(), target)
-    except PictureError as error:
-        return Outcome(source, target, str(error))
-    return Outcome(source, target)
+        write(picture, task.scratch)
+    except FAULTS_OF_ONE_FILE as error:
+        return _failed(task, error)
+    return Outcome(task.source, task.target, note=note)
 
 
-def _animate(stylizer: Stylizer, source: Path, target: Path) -> None:
-    from stylehub.video.clips import probe
+def _animate(stylizer: Stylizer, task: Task) -> Outcome:
+    from stylehub.video import painting
 
-    rendering.paint_clip(stylizer, probe(source), target, rendering.VideoOptions.parse({}))
+    painting.paint_clip(stylizer.plan, painting.probe(task.source), task.scratch, VideoOptions.parse({}), Reporter())
+    return Outcome(task.source, task.target)
+
+
+def _failed(task: Task, error: Exception) -> Outcome:
+    return Outcome(task.source, task.target, str(error).replace(task.scratch.name, task.target.name))

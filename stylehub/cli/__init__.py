@@ -8,6 +8,7 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -51,7 +52,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Python's last sweep over PyTorch's objects, just before the system frees them anyway, is a fifth of a short run.
     atexit.register(gc.freeze)
     # As an exception, a request to stop still removes the half-written file on its way out.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A signal that the caller ignores, as nohup does, stays ignored.
+    stops = [
+        stop
+        for stop in signal.Signals
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN
+    ]
+    before = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a card may hold what the terminal cannot show
     try:
         args = build_parser().parse_args(argv)
         return args.run(args) or 0
@@ -62,4 +71,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"stylehub: {error}", file=sys.stderr)
         return FAILED
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for stop, handler in before.items():
+            signal.signal(stop, handler)

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from stylehub import methods
-from stylehub.api import stylize
+from stylehub.api import Stylizer
 from stylehub.batch.folders import FolderOptions, stylize_folder
-from stylehub.batch.outputs import check_output, files_named
+from stylehub.batch.single import read_still, stays_animated
+from stylehub.batch.sources import result_names
 from stylehub.batch.tasks import Outcome
 from stylehub.cli import FAILED, flags
 from stylehub.cli.progress import Bar
 from stylehub.core.params import Common, Options, Spec
+from stylehub.core.styles import files_named
 from stylehub.errors import ParameterError, PictureError
-from stylehub.imaging.reading import output_format, write
-from stylehub.video import rendering
+from stylehub.files import check_output, expanded
+from stylehub.imaging.writing import write
+from stylehub.video import stylize_video
+from stylehub.video.options import SUFFIXES, VideoOptions
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -25,7 +29,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser(
         "apply", help=summary, description=f"{summary}.", usage="%(prog)s CONTENT STYLE [STYLE ...] -o OUT [flags]"
     )
-    parser.add_argument("content", metavar="CONTENT", help="A picture, a folder, a video or an animated GIF")
+    parser.add_argument("content", metavar="CONTENT", help="A picture, a folder, a video or an animation")
     parser.add_argument(
         "styles",
         metavar="STYLE",
@@ -51,7 +55,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     )
     flags.add_flags(common, Common)
     flags.add_flags(parser.add_argument_group("a folder"), FolderOptions)
-    flags.add_flags(parser.add_argument_group("a video"), rendering.VideoOptions)
+    flags.add_flags(parser.add_argument_group("a video"), VideoOptions)
     _add_method_flags(parser)
     parser.set_defaults(run=run)
 
@@ -60,7 +64,7 @@ def _add_method_flags(parser: argparse.ArgumentParser) -> None:
     """One flag for each name, listed under the methods that have it."""
     takers: dict[str, dict[str, Spec]] = defaultdict(dict)
     for method in methods.available().values():
-        for spec in method.options.specs():
+        for spec in flags.typeable(method.options):
             takers[spec.name][method.name] = spec
     groups = {title: parser.add_argument_group(title) for title in sorted({", ".join(one) for one in takers.values()})}
     for specs in takers.values():
@@ -86,31 +90,30 @@ def _params(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> int | None:
-    content, output = Path(args.content).expanduser(), Path(args.output).expanduser()
+    content, output = expanded(args.content), expanded(args.output)
     params = _params(args)
     if not os.path.lexists(content) and not content.suffix:  # most likely a mistyped folder
         raise PictureError(f"The content {args.content!r:.80} does not exist. Check the path.")
     if os.path.isdir(content):  # noqa: PTH112 (Path.is_dir raises on long names)
-        _refuse(args, rendering.VideoOptions, "a video")
+        _refuse(args, VideoOptions, "a video")
         return _folder(args, content, output, params | flags.given(args, FolderOptions))
+    vars(args).pop("overwrite", None)  # a file that is named outright is replaced anyway
     _refuse(args, FolderOptions, "a folder")
-    is_video = content.suffix.lower() in rendering.SUFFIXES
+    is_video = content.suffix.lower() in SUFFIXES
     if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
-        output /= f"{content.stem}.mp4" if is_video else content.name
-    animated = rendering.is_animated(content, ("GIF", "PNG"))
-    if is_video or (animated and output.suffix.lower() in {".gif", *rendering.SUFFIXES}):
-        with Bar("frame", args.quiet) as bar:
-            params |= flags.given(args, rendering.VideoOptions)
-            rendering.stylize_video(content, args.styles, output, progress=bar, **params)
-        return None
-    _refuse(args, rendering.VideoOptions, "a video")
-    output_format(output)
+        output /= f"{content.stem}.mp4" if is_video else result_names([Path(content.name)], None)[0]
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
-        write(stylize(content, args.styles, progress=bar, **params), output)
-        if not args.quiet and (animated or rendering.is_animated(content, ("WEBP",))):
-            cure = "End it in .gif or .mp4" if animated else "Save the content as a GIF or a video"
-            bar.say(f"stylehub: {output} holds the first frame only. {cure} to keep them all.")
+        stylizer = None if is_video else Stylizer(args.styles, progress=bar, previews=False, **params)
+        if stylizer is None or stays_animated(content, output, stylizer):
+            bar.unit, params = "frame", params | flags.given(args, VideoOptions)
+            stylize_video(content, args.styles, output, progress=bar, previews=False, **params)
+            return None
+        _refuse(args, VideoOptions, "a video")
+        picture, note = read_still(content, output, stylizer, "content")
+        write(stylizer.apply(picture), output)
+        if note and not args.quiet:
+            bar.say(f"stylehub: {content}: {note}")
     return None
 
 
@@ -119,11 +122,14 @@ def _folder(args: argparse.Namespace, content: Path, output: Path, params: dict[
 
         def show(done: int, total: int, outcome: Outcome | None) -> None:
             bar(done, total)
-            if outcome and outcome.error:
-                bar.say(f"stylehub: {outcome.source}: {outcome.error}")
+            if outcome and (said := outcome.error or outcome.note):
+                bar.say(f"stylehub: {outcome.source}: {said}")
 
         report = stylize_folder(content, args.styles, output, progress=show, **params)
     if not args.quiet:
+        for why in dict.fromkeys(report.skipped.values()):
+            names = (str(path.relative_to(content)) for path, its in report.skipped.items() if its == why)
+            bar.say(f"stylehub: Passed over ({why}): {', '.join(names)}")
         print(f"{len(report.written)} written, {len(report.kept)} already done, {len(report.failed)} failed.")
     return FAILED if report.failed else None
 

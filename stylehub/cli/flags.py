@@ -14,8 +14,12 @@ _METAVARS = {"int": "N", "float": "X", "picture": "FILE", "text": "TEXT", "list"
 
 def add_flags(parser: argparse._ActionsContainer, options_class: type[Options]) -> None:
     """Add a flag for each parameter: `work_size` becomes `--work-size`."""
-    for spec in options_class.specs():
+    for spec in typeable(options_class):
         add_flag(parser, spec, describe(spec))
+
+
+def typeable(options_class: type[Options]) -> list[Spec]:
+    return [spec for spec in options_class.specs() if spec.kind != "callback"]
 
 
 def given(args: argparse.Namespace, options_class: type[Options]) -> dict[str, Any]:

@@ -1,23 +1,20 @@
-"""The commands that list, import, publish and deploy."""
+"""The commands that list, import, export, publish and deploy."""
 
 import argparse
 import json
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from stylehub import hub, stylize
-from stylehub.batch.outputs import check_folder
+from stylehub import api, hub, methods
 from stylehub.errors import ParameterError
+from stylehub.files import check_folder
 from stylehub.hub import catalogue, convert, publish, references
-from stylehub.hub.folders import CARD, Model
+from stylehub.hub.folders import CARD, SAMPLE, Model
 from stylehub.hub.publish.upload import Upload
-from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
-
-EXAMPLES = catalogue.PACKAGE / "examples"
-SAMPLE_SIZE = 512
+from stylehub.imaging.writing import write
+from stylehub.samples import sample_of
 
 
 def add_commands(subparsers: Any) -> None:
@@ -37,10 +34,15 @@ def add_commands(subparsers: Any) -> None:
     parser.add_argument("--title", help="the name to show (default: the folder's)")
     parser.add_argument("--license", default="unknown", help="the weights' licence, such as mit (default: unknown)")
     parser.add_argument("--credit", default="", help="who made the weights")
-    parser.add_argument("--method", choices=("johnson", "cyclegan", "pix2pix"), help="default: the layout's usual one")
+    generators = [method.name for method in methods.ranked() if method.takes == "model"]
+    parser.add_argument("--method", choices=generators, help="default: the layout's usual one")
     parser.add_argument("--key", help="which network to take from a file that holds several")
     parser.add_argument("--stored-statistics", action="store_true", help="run batch norm as upstream's --eval does")
     parser.add_argument("--sample", type=Path, metavar="PICTURE", help="the input for the card's sample picture")
+
+    parser = command("export", run_export)
+    parser.add_argument("model", help="a name, a folder, a checkpoint or hf://owner/repo")
+    parser.add_argument("-o", "--output", required=True, help="the file to write, ending in .onnx")
 
     publishing = command("publish", run_publish)
     which = publishing.add_mutually_exclusive_group(required=True)
@@ -117,7 +119,7 @@ def _megabytes(size: int) -> str:
 
 def run_import(args: argparse.Namespace) -> None:
     """Convert someone else's checkpoint to a model folder."""
-    from stylehub import nets
+    from stylehub.nets.building import class_of
 
     if args.output:
         _check_new(args.output)
@@ -126,11 +128,11 @@ def run_import(args: argparse.Namespace) -> None:
     output = args.output or Path("models", name)
     _check_new(output)
     card, tensors = convert.read(paths, args.title or output.resolve().name, args.key)
-    if args.method and card.method == "wct":
-        raise ParameterError("These are WCT autoencoders, which no other method can run. Leave --method out.")
+    if args.method and card.network.kind != "generator":
+        raise ParameterError(f"This network is for {card.method} alone. Leave --method out.")
     if args.stored_statistics and card.architecture.get("norm") != "batch":
         raise ParameterError("This network has no batch norm. Leave --stored-statistics out.")
-    title = nets.architecture_class(card.architecture["name"]).title
+    title = class_of(card.architecture["name"]).title
     changes = {
         "method": args.method or card.method,
         "architecture": card.architecture | ({"stored_statistics": True} if args.stored_statistics else {}),
@@ -138,10 +140,9 @@ def run_import(args: argparse.Namespace) -> None:
         "credit": args.credit,
         "text": f"A {title}, converted to safetensors by `stylehub import`.",
     }
-    card = card.model_copy(update=changes)
-    with tempfile.TemporaryDirectory() as scratch:
-        picture = _sample(hub.save_model(Path(scratch), card, tensors), sample)
-    model = hub.save_model(output, card, tensors, picture)
+    model = hub.save_model(output, card.model_copy(update=changes), tensors)
+    if picture := sample_of(model, sample):
+        write(picture, output / SAMPLE)
     print(f"Imported a {title} to {output} ({_megabytes(model.size)}).\n\n{hub.resolve(output).snippet}")
 
 
@@ -151,11 +152,9 @@ def _check_new(folder: Path) -> None:
         raise ParameterError(f"{folder} already holds something. Give a new or empty folder with -o.")
 
 
-def _sample(model: Model, content: Picture | None) -> Any:
-    if content is None and model.method == "pix2pix":
-        return None  # only its owner knows what kind of drawing it takes
-    style, params = (EXAMPLES / "starry-night.jpg", {"model": model.folder}) if model.method == "wct" else (model, {})
-    return stylize(content or EXAMPLES / "castle.jpg", style, size=SAMPLE_SIZE, **params)
+def run_export(args: argparse.Namespace) -> None:
+    """Write a generator as an ONNX file, for pictures of any size."""
+    print(f"Exported to {api.export(args.model, args.output)}.")
 
 
 def run_publish(args: argparse.Namespace) -> None:
@@ -163,6 +162,8 @@ def run_publish(args: argparse.Namespace) -> None:
     if args.all and "/" in args.target:
         raise ParameterError("Each model of the catalogue gets a repository of its own. Name the owner alone.")
     chosen = catalogue.shipped() if args.all else [references.on_disk(args.model)]
+    for model in chosen:
+        methods.of_model(model)
     _send([publish.plan(model, args.target) for model in chosen], args)
 
 

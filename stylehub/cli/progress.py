@@ -8,7 +8,7 @@ class Bar:
     """A callback of (done, total, ...). It shows nothing for a job of one step."""
 
     def __init__(self, unit: str, quiet: bool = False) -> None:
-        self._unit, self._quiet = unit, quiet
+        self.unit, self._quiet = unit, quiet
         self._bar: Any = None
 
     def __call__(self, done: int, total: int, *_: object) -> None:
@@ -18,7 +18,7 @@ class Bar:
             from tqdm import tqdm
 
             # A log file gets a line now and then, not ten a second.
-            self._bar = tqdm(total=total, initial=done, unit=self._unit, mininterval=0.1 if sys.stderr.isatty() else 10)
+            self._bar = tqdm(total=total, initial=done, unit=self.unit, mininterval=0.1 if sys.stderr.isatty() else 10)
         self._bar.total = total
         self._bar.update(done - self._bar.n)
 

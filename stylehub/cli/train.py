@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stylehub.batch.outputs import check_folder
 from stylehub.cli.flags import add_flags, given
+from stylehub.files import check_folder
 from stylehub.training import options
 
 
@@ -84,7 +84,7 @@ def _command(method: str, paths: dict[str, Any], typed: dict[str, Any]) -> str:
         flag = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
-        elif name not in ("title", "license", "data_terms"):
+        elif name not in options.FOR_THE_CARD:
             items = [Path(str(item)) for item in (value if isinstance(value, list) else [value])]
             words += [f"--{flag}", *(item.name if item.is_absolute() else item.as_posix() for item in items)]
     return shlex.join(words)

@@ -1,12 +1,10 @@
 """Parameters are declared once, as fields. Checks, flags, controls and reference tables are read from them."""
 
-import inspect
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
-import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from stylehub.errors import ParameterError, suggest
@@ -16,7 +14,7 @@ from stylehub.imaging.reading import read
 MAX_SIDE = 65_500
 MAX_STYLES = 16
 
-Kind = Literal["bool", "int", "float", "choice", "list", "text", "picture"]
+Kind = Literal["bool", "int", "float", "choice", "list", "text", "picture", "callback"]
 PictureParam = Annotated[Picture, BeforeValidator(lambda value, info: read(value, info.field_name))]
 
 
@@ -31,11 +29,13 @@ class Spec:
     low: float | None = None
     high: float | None = None
     choices: tuple[Any, ...] = ()  # for a list, what its items may be; empty when they are numbers
+    follows_preset: bool = False  # the default is another under some preset
 
 
 class Options(BaseModel):
     """A set of parameters. Subclasses declare them with `Field(default, ge=, le=, description=)`."""
 
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}  # what each puts in place of the defaults
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
     )
@@ -72,8 +72,8 @@ class Options(BaseModel):
         for name, field in cls.model_fields.items():
             bounds = {key: getattr(rule, key) for rule in field.metadata for key in ("ge", "le") if hasattr(rule, key)}
             kind, choices = _kind(field.annotation)
-            help_text = field.description or ""
-            specs.append(Spec(name, kind, field.default, help_text, bounds.get("ge"), bounds.get("le"), choices))
+            limits, varies = (bounds.get("ge"), bounds.get("le")), any(name in one for one in cls.presets.values())
+            specs.append(Spec(name, kind, field.default, field.description or "", *limits, choices, varies))
         return specs
 
 
@@ -85,28 +85,12 @@ def _kind(annotation: Any) -> tuple[Kind, tuple[Any, ...]]:
         return "choice", arguments
     if origin is tuple:
         return "list", _kind(arguments[0])[1]
-    kinds: dict[Any, Kind] = {bool: "bool", int: "int", float: "float", Picture: "picture"}
+    kinds: dict[Any, Kind] = {bool: "bool", int: "int", float: "float", Picture: "picture", Callable: "callback"}
     return kinds.get(annotation, "text"), ()
 
 
-def check_progress(progress: Any, arguments: str) -> None:
-    """Refuse a callback that cannot be called with these three arguments, before any work is spent."""
-    try:
-        if progress is not None:
-            inspect.signature(progress).bind(None, None, None)
-    except ValueError:  # a built-in function that does not state its arguments
-        return
-    except TypeError:
-        raise ParameterError(f"progress must be a function of ({arguments}).") from None
-
-
-def cancels(answer: Any) -> bool:
-    """Whether a callback returned False. A comparison of NumPy's numbers gives a False of its own."""
-    return answer is False or answer is np.False_
-
-
 class Common(Options):
-    """What every method takes, beside `method`, `mask` and `progress`."""
+    """What every method takes, beside `method`, `mask`, `progress` and `previews`."""
 
     strength: float = Field(1.0, ge=0, le=1, description="0 returns the content, 1 is the full style")
     weights: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(
@@ -124,6 +108,10 @@ class Common(Options):
     )
     seed: int = Field(0, ge=0, le=2**32 - 1, description="The same seed gives the same picture")
     device: str | None = Field(None, description="cpu, cuda, cuda:N or mps; the best one present by default")
+
+
+class TextureSize(Options):
+    size: tuple[Annotated[int, Field(ge=1, le=MAX_SIDE)], Annotated[int, Field(ge=1, le=MAX_SIDE)]]
 
 
 class PictureOptions(Options):

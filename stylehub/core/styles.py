@@ -1,13 +1,15 @@
-"""Telling what a caller means by a style, and which method takes it."""
+"""Telling what a caller means by a style."""
 
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from stylehub import hub, methods
-from stylehub.core.method import Method
+from stylehub import hub
+from stylehub.core import registry
 from stylehub.core.params import MAX_STYLES
 from stylehub.errors import ModelError, ParameterError, PictureError, suggest
+from stylehub.files import expanded, identity
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 
@@ -27,8 +29,8 @@ def _resolve_one(style: Any) -> Style:
     if isinstance(style, str | os.PathLike):
         if hub.names_a_model(style):
             return hub.resolve(style)
-        # Not pathlib, which raises on a name that is too long or a home folder that is unknown.
-        missing = not os.path.exists(os.path.expanduser(style))  # noqa: PTH110, PTH111
+        # Not pathlib, which raises on a name that is too long.
+        missing = not os.path.exists(expanded(style))  # noqa: PTH110
         if missing and not Path(style).suffix and "://" not in str(style):
             names = [model.name for model in hub.models()]
             raise ModelError(
@@ -40,20 +42,16 @@ def _resolve_one(style: Any) -> Style:
     return picture.filled()
 
 
-def method_for(style: Style, name: str | None) -> Method:
-    """The named method if it fits the style, else the style's own. A named method is never swapped for another."""
-    if isinstance(style, Picture):
-        method = methods.get(methods.DEFAULT if name is None else name)
-        if method.takes != "picture":
-            names = ", ".join(model.name for model in hub.models() if model.method == name)
-            raise ParameterError(f"The method {name!r} takes a trained model, not a picture. Name one: {names}.")
-        return method
-    method = methods.get(style.method)
-    if name is not None and methods.get(name) is not method:
-        raise ParameterError(f"{style.name!r} is a {style.method} model, so {name!r} cannot run it. Leave method out.")
-    if method.takes != "model":
-        raise ParameterError(
-            f"{style.name!r} is a {style.method} model, which has no style of its own. "
-            "Give a picture as the style, and this model as the parameter `model`."
-        )
-    return method
+def files_named(style_or_domain: Any, params: Mapping[str, Any]) -> list[Path]:
+    """The files that a style and its parameters name: pictures, masks, checkpoints, and those in model folders."""
+    specs = (spec for method in registry.available().values() for spec in method.options.specs())
+    names = {"mask"} | {spec.name for spec in specs if spec.kind in ("picture", "text")}
+    return list(_files([style_or_domain, *(params[name] for name in sorted(names & params.keys()))]))
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _files(item)
+    elif isinstance(value, str | os.PathLike) and identity(path := expanded(value)):
+        yield from sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]

@@ -5,12 +5,14 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from stylehub import files
 from stylehub.errors import ModelError, suggest
-from stylehub.hub import checksums, remote
+from stylehub.hub import remote
 from stylehub.hub.folders import CARD, WEIGHTS, Model
 
 ACCOUNT_VARIABLE = "STYLEHUB_HUB_ACCOUNT"
 PACKAGE = Path(__file__).parents[1]
+EXAMPLES = PACKAGE / "examples"
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = PACKAGE / "model_cards" if (PACKAGE / "model_cards").is_dir() else PACKAGE.parent / "model_cards"
 
@@ -52,7 +54,7 @@ def repo_for(account: str, name: str) -> str:
 
 
 def _shipped(name: str) -> Model:
-    return _opened(BUNDLED / name, checksums.version(BUNDLED / name / CARD))
+    return _opened(BUNDLED / name, files.version(BUNDLED / name / CARD))
 
 
 @functools.lru_cache(256)

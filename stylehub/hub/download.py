@@ -1,14 +1,19 @@
-"""Files from the Hugging Face Hub, through its cache and its token: verified, and with errors in plain words."""
+"""Files from the Hugging Face Hub, through its client and its cache: verified, and with errors in plain words."""
 
 import contextlib
+import functools
+import logging
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from stylehub import files
 from stylehub.errors import ModelError
-from stylehub.hub import checksums
 from stylehub.hub.folders import MAX_BYTES
 
 _COMMIT, _SHA256 = re.compile(r"[0-9a-f]{40}"), re.compile(r"[0-9a-f]{64}")
@@ -18,14 +23,21 @@ class NoSuchFile(ModelError):
     """The repository exists and lacks the file."""
 
 
-class Unreachable(ModelError):
-    """The Hub gave no answer."""
+def writable(cache: str) -> Path:
+    """A cache folder, or a stand-in for it. On a Space, files fetched at build time leave it another user's."""
+    folder = Path(cache).expanduser()
+    return folder if os.access(files.nearest_existing(folder), os.W_OK) else Path(_stand_in(folder).name)
 
 
-def download(repo: str, filename: str, revision: str | None = None) -> Path:
-    """The file's path in the cache. A cached file at a fixed commit costs no request."""
-    with HubFile(repo, filename, revision).pinned() as file:
-        return file.fetch()
+@functools.cache
+def _stand_in(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    """It has links to all that the cache holds."""
+    logging.getLogger("stylehub").warning("%s is read-only, so new downloads last only as long as this run.", folder)
+    stand_in = tempfile.TemporaryDirectory(prefix="stylehub-cache-")
+    for path in filter(Path.is_file, folder.absolute().glob("[!.]*/**/*")):
+        (copy := Path(stand_in.name, path.relative_to(folder.absolute()))).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copyfile if "refs" in copy.parts else os.symlink)(path, copy)  # a branch's note gets written to
+    return stand_in
 
 
 @dataclass(frozen=True)
@@ -40,11 +52,7 @@ class HubFile:
         return f"hf://{kind}{self.repo}{f'@{self.revision}' if self.revision else ''}/{self.filename}".rstrip("/")
 
     def cached(self) -> Path | None:
-        from huggingface_hub import try_to_load_from_cache
-
-        with explained(self):
-            found = try_to_load_from_cache(self.repo, self.filename, revision=self.revision, repo_type=self.repo_type)
-        return Path(found) if isinstance(found, str) else None
+        return Path(found) if isinstance(found := self._look_up(), str) else None
 
     @contextlib.contextmanager
     def pinned(self) -> Iterator["HubFile"]:
@@ -56,32 +64,24 @@ class HubFile:
         if _COMMIT.fullmatch(self.revision or ""):
             yield self
             return
-        path = self.cached()
-        known = path and path.parents[self.filename.count("/")].name
-        try:
-            commit = self._metadata().commit_hash
-        except Unreachable:
-            if not known:
-                raise
-            commit = known
-        yield replace(self, revision=commit)
-        if commit != known:
+        found, known = self._download(dry_run=True), self.cached()
+        yield replace(self, revision=found.commit_hash)
+        if known is None or found.commit_hash not in known.parts:
             self._download()
 
     def fetch(self, sha256: str | None = None) -> Path:
         """Verified against `sha256`, or else on arrival against the hash by which the Hub names a large file."""
-        path = self.cached()
-        if path is None:
-            remote = self._metadata()
-            if (remote.size or 0) > MAX_BYTES:
-                raise ModelError(f"{self} is {remote.size / 1e9:.1f} GB, past the limit of {MAX_BYTES / 1e9:g} GB.")
-            sha256 = sha256 or (remote.etag if _SHA256.fullmatch(remote.etag or "") else None)
-            path = self._download()
-        with explained(self):
-            if not sha256 or checksums.sha256(path) == sha256:
+        if (path := self.cached()) is None:
+            if self._look_up() is not None:  # the cache remembers that this commit lacks it
+                raise self._missing()
+            if (size := self._download(dry_run=True).file_size or 0) > MAX_BYTES:
+                raise ModelError(f"{self} is {size / 1e9:.1f} GB, past the limit of {MAX_BYTES / 1e9:g} GB.")
+            path = Path(self._download())
+            sha256 = sha256 or _hub_hash(path)
+        with self._explained():
+            if not sha256 or files.sha256(path) == sha256:
                 return path
-            # The cache names a blob by the Hub's own hash. An intact one stays: other revisions may share it.
-            if path.is_symlink() and path.readlink().name == checksums.sha256(path):
+            if _hub_hash(path) == files.sha256(path):  # intact, so it stays: other revisions may share it
                 raise ModelError(
                     f"{self} is corrupt on the Hub: it does not match the checksum in its card. "
                     "Ask its owner to publish it again, or name another revision."
@@ -93,67 +93,77 @@ class HubFile:
             f"The download of {self} is corrupt: it fails its checksum. It has been removed from the cache; try again."
         )
 
-    def _metadata(self) -> Any:
-        """Unlike a download, which retries for half a minute, this fails at once if the Hub is out of reach."""
-        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    @property
+    def _place(self) -> dict[str, Any]:
+        from huggingface_hub import constants
 
-        with explained(self):
-            url = hf_hub_url(self.repo, self.filename, revision=self.revision, repo_type=self.repo_type)
-            remote = get_hf_file_metadata(url)
-            if not _COMMIT.fullmatch(remote.commit_hash or ""):
-                raise ConnectionError("what answered is not a Hub")
-            return remote
+        return {"revision": self.revision, "repo_type": self.repo_type, "cache_dir": writable(constants.HF_HUB_CACHE)}
 
-    def _download(self) -> Path:
+    def _look_up(self) -> Any:
+        from huggingface_hub import try_to_load_from_cache
+
+        with self._explained():
+            return try_to_load_from_cache(self.repo, self.filename, **self._place)
+
+    def _download(self, dry_run: bool = False) -> Any:
+        """The client retries, and falls back on its cache."""
         from huggingface_hub import hf_hub_download
 
-        with explained(self):
-            return Path(hf_hub_download(self.repo, self.filename, revision=self.revision, repo_type=self.repo_type))
+        with self._explained():
+            return hf_hub_download(self.repo, self.filename, dry_run=dry_run, **self._place)
 
+    def _missing(self) -> NoSuchFile:
+        return NoSuchFile(f"The repository {self.repo!r} has no file {self.filename!r}. Check its name.")
 
-@contextlib.contextmanager
-def explained(file: HubFile) -> Iterator[None]:
-    """Turn the client's exceptions into sentences."""
-    from huggingface_hub import errors
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn the client's exceptions into sentences."""
+        from huggingface_hub import errors
 
-    try:
-        yield
-    except errors.GatedRepoError:
-        raise ModelError(
-            f"The repository {file.repo!r} is gated. Accept its terms on the Hub, and sign in with `hf auth login` "
-            "or HF_TOKEN."
-        ) from None
-    except errors.RepositoryNotFoundError:
-        raise ModelError(
-            f"The repository {file.repo!r} was not found on the Hub. Check the name; if it is private, sign in with "
-            "`hf auth login` or HF_TOKEN."
-        ) from None
-    except errors.RevisionNotFoundError:
-        raise ModelError(
-            f"The repository {file.repo!r} has no revision {file.revision!r}. Name a branch, a tag or a commit."
-        ) from None
-    except errors.RemoteEntryNotFoundError:
-        raise NoSuchFile(f"The repository {file.repo!r} has no file {file.filename!r}. Check its name.") from None
-    except errors.OfflineModeIsEnabled:
-        raise Unreachable(
-            f"{file} is not in the cache, and offline mode is on. Unset HF_HUB_OFFLINE to download it once."
-        ) from None
-    except (errors.HTTPError, OSError) as error:
-        if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
-            raise ModelError(f"{file} cannot be cached: {error}. Free some space, or set HF_HOME.") from None
-        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403):
-            raise Unreachable(
-                f"The Hub refused access to {file} ({reason(error)}). Check your token, and any proxy or mirror."
-            ) from None
-        raise Unreachable(
-            f"The Hub could not be reached for {file}, or the download was cut short ({reason(error)}). "
+        try:
+            yield
+        except errors.RemoteEntryNotFoundError:
+            raise self._missing() from None
+        except (errors.LocalEntryNotFoundError, errors.DryRunError) as error:
+            raise ModelError(self._sentence(error.__cause__ or error)) from None
+        except (errors.HTTPError, OSError, ValueError) as error:
+            raise ModelError(self._sentence(error)) from None
+
+    def _sentence(self, error: BaseException) -> str:
+        from huggingface_hub import errors
+
+        subject, sign_in = f"The repository {self.repo!r}", "sign in with `hf auth login` or HF_TOKEN"
+        match error:
+            case errors.GatedRepoError():
+                return f"{subject} is gated. Accept its terms on the Hub, and {sign_in}."
+            case errors.RepositoryNotFoundError():
+                return f"{subject} was not found on the Hub. Check the name; if it is private, {sign_in}."
+            case errors.RevisionNotFoundError():
+                return f"{subject} has no revision {self.revision!r}. Name a branch, a tag or a commit."
+            case errors.OfflineModeIsEnabled():
+                return f"{self} is not in the cache, and offline mode is on. Unset HF_HUB_OFFLINE to download it once."
+            case errors.HfHubHTTPError() if error.response.status_code in (401, 403):
+                return f"The Hub refused access to {self} ({reason(error)}). Check your token, and any proxy or mirror."
+            case PermissionError():
+                return (
+                    f"There is no permission to cache {self} in {error.filename}. Set HF_HOME to a folder of your own."
+                )
+            case OSError() if error.errno and not isinstance(error, ConnectionError):
+                return f"{self} cannot be cached: {error.strerror}. Make room, or set HF_HOME to another place."
+            case ValueError():
+                return f"{self!s:.200} is not a valid Hub address: {reason(error)}."
+        return (
+            f"The Hub could not be reached for {self}, or the download was cut short ({reason(error)}). "
             "Check the connection and try again."
-        ) from None
-    except ValueError as error:
-        raise ModelError(f"{file!s:.200} is not a valid Hub address: {reason(error)}.") from None
+        )
 
 
-def reason(error: Exception) -> str:
+def _hub_hash(path: Path) -> str | None:
+    """The cache names a large file's blob by its SHA-256."""
+    return name if path.is_symlink() and _SHA256.fullmatch(name := path.readlink().name) else None
+
+
+def reason(error: BaseException) -> str:
     """The client's message in one line. An HTTP error's own text is left out: it can hold a signed address."""
     if (response := getattr(error, "response", None)) is not None:
         said = getattr(error, "server_message", None)

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image
-
+from stylehub import files
 from stylehub.errors import ModelError
-from stylehub.hub import checksums
 from stylehub.hub.cards import Card
-from stylehub.imaging.reading import whole_file, write
 
 if TYPE_CHECKING:
     import torch
+
+    from stylehub.nets.base import Network
 
 CARD, WEIGHTS, SAMPLE = "README.md", "model.safetensors", "sample.jpg"
 MAX_BYTES = 2_000_000_000
@@ -64,7 +63,8 @@ class Model:
     @property
     def snippet(self) -> str:
         content = "me.jpg" if self.card.input == "photo" else f"{self.card.input}.png"
-        style = f"'painting.jpg', model={self.reference!r}" if self.method == "wct" else repr(self.reference)
+        is_style = self.card.network.kind == "generator"
+        style = repr(self.reference) if is_style else f"'painting.jpg', model={self.reference!r}"
         return f"from stylehub import stylize\n\nstylize({content!r}, {style}).save('result.png')"
 
     def __repr__(self) -> str:
@@ -79,30 +79,21 @@ class Model:
         local = self.fetch()
         weights = local._weights()
         cache = _small_networks if local.size <= SMALL_BYTES else _large_networks
-        return cache(local, checksums.version(weights), device)
+        return cache(local, files.version(weights), device)
 
-    def load(self) -> "torch.nn.Module":
-        """A fresh float32 copy on the CPU."""
-        from safetensors import SafetensorError
-        from safetensors.torch import load
-
-        from stylehub import nets
+    def load(self) -> "Network":
+        """A fresh float32 copy of the bare network, on the CPU."""
+        from stylehub.nets.building import assemble
 
         local = self.fetch()
         path, card = local._weights(), local.card
         try:
-            data = path.read_bytes()
-            intact = hashlib.sha256(data).hexdigest() == card.sha256
-            if not intact and (damage := checksums.damage(data)):
-                raise ModelError(damage)
-            network = nets.assemble(card.architecture, load(data))
-        except (OSError, SafetensorError, KeyError, ModelError) as error:
+            tensors = read_safetensors(data := path.read_bytes())
+            if hashlib.sha256(data).hexdigest() != card.sha256:
+                raise ModelError("it is corrupt: it does not match the checksum in its card. Fetch or copy it again.")
+            return assemble(card.architecture, tensors)
+        except (OSError, ModelError) as error:
             raise ModelError(f"{path} cannot be loaded: {error}") from None
-        if not intact:
-            raise ModelError(f"{path} does not match the checksum in its card. Fetch or copy the model again.")
-        if hasattr(network, "restyle") != (card.method == "wct"):
-            raise ModelError(f"The network in {path} is not one for the method {card.method!r}. Correct its card.")
-        return network
 
     def _weights(self) -> Path:
         path = self.folder / WEIGHTS
@@ -114,27 +105,42 @@ class Model:
 
 
 def _prepared(model: Model, version: tuple[int, ...], device: "torch.device") -> "torch.nn.Module":
-    from stylehub import nets
+    from stylehub import inference
 
-    return nets.ready(model.load(), device)
+    return inference.frozen(model.load(), device)
 
 
 _small_networks = functools.lru_cache(SMALL_NETWORKS)(_prepared)
 _large_networks = functools.lru_cache(LARGE_NETWORKS)(_prepared)
 
 
-def save_model(
-    folder: Path, card: Card, tensors: Mapping[str, "torch.Tensor"], sample: Image.Image | None = None
-) -> Model:
-    """Write a model folder. The card goes last, with the checksum of the weights."""
-    data = checksums.pack(tensors)
-    card = card.model_copy(update={"sha256": hashlib.sha256(data).hexdigest()})
-    if sample is not None:
-        write(sample, folder / SAMPLE)
+def check_not_a_pointer(data: bytes) -> None:
+    if data.startswith(b"version https://git-lfs"):
+        raise ModelError("it is a Git LFS pointer, not the weights. Run `git lfs pull`.")
+
+
+def read_safetensors(data: bytes) -> dict[str, "torch.Tensor"]:
+    from safetensors import SafetensorError
+    from safetensors.torch import load
+
+    check_not_a_pointer(data)
     try:
-        with whole_file(folder / CARD) as card_file, whole_file(folder / WEIGHTS) as weights_file:
+        return load(data)
+    except (SafetensorError, KeyError):
+        raise ModelError("it is corrupt, cut short, or not a safetensors file. Fetch or copy it again.") from None
+
+
+def save_model(folder: Path, card: Card, tensors: Mapping[str, "torch.Tensor"]) -> Model:
+    """Write the weights, then the card with their checksum."""
+    import torch
+    from safetensors.torch import save
+
+    data = save({name: t.detach().cpu().clone(memory_format=torch.contiguous_format) for name, t in tensors.items()})
+    card = card.model_copy(update={"sha256": hashlib.sha256(data).hexdigest()})
+    try:
+        with files.whole_file(folder / CARD) as card_file, files.whole_file(folder / WEIGHTS) as weights_file:
             weights_file.write_bytes(data)
-            card_file.write_text(card.markdown(), "utf-8")
+            card_file.write_text(card.markdown(folder / CARD), "utf-8")
     except OSError as error:
         raise ModelError(f"The model cannot be written to {folder}: {error.strerror}.") from None
     return Model.open(folder)

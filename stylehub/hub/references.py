@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stylehub.errors import ModelError, suggest
+from stylehub.files import expanded
 from stylehub.hub import catalogue, convert, remote
 from stylehub.hub.cards import is_card
 from stylehub.hub.folders import CARD, WEIGHTS, Model
@@ -13,15 +14,15 @@ from stylehub.hub.folders import CARD, WEIGHTS, Model
 CATALOGUE = "catalogue:"
 Reference = str | os.PathLike[str]
 
-# os.path is used throughout, as pathlib raises on a name that is too long or a home folder that is unknown.
-# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH121
+# os.path is used throughout, as pathlib raises on a name that is too long.
+# ruff: noqa: PTH110, PTH112, PTH113, PTH121
 
 
 def names_a_model(reference: Reference) -> bool:
     """Whether a style is a model rather than a picture."""
     if _is_remote(reference) or _catalogue_name(reference) is not None:
         return True
-    return convert.is_checkpoint(os.fspath(reference)) or os.path.isdir(os.path.expanduser(reference))
+    return convert.is_checkpoint(os.fspath(reference)) or os.path.isdir(expanded(reference))
 
 
 def resolve(reference: Reference | Model) -> Model:
@@ -32,7 +33,7 @@ def resolve(reference: Reference | Model) -> Model:
         return remote.fetch(str(reference))
     if (name := _catalogue_name(reference)) is not None:
         return catalogue.entry(name)
-    path = Path(os.path.expanduser(reference))
+    path = expanded(reference)
     if folder := _model_folder(path):
         model = remote.open_folder(folder, folder.resolve().name)
     elif os.path.exists(path) or convert.is_checkpoint(path):
@@ -46,7 +47,7 @@ def on_disk(reference: str) -> Model:
     """A model folder as it lies here: nothing is fetched or converted."""
     if (name := _catalogue_name(reference)) is not None:
         return catalogue.shipped_entry(name)
-    if folder := _model_folder(Path(os.path.expanduser(reference))):
+    if folder := _model_folder(expanded(reference)):
         return remote.open_folder(folder, folder.resolve().name)
     raise ModelError(
         f"{reference!r:.80} is neither a model folder nor a catalogue name. "
@@ -58,7 +59,7 @@ def checkpoint_files(references: Sequence[Reference]) -> tuple[list[Path], str]:
     """The files that checkpoints, folders of them or Hub references stand for, and a name for their model."""
     files, names = [], []
     for reference in references:
-        path = Path(os.path.expanduser(reference))
+        path = expanded(reference)
         if _is_remote(reference):
             place = remote.parse(str(reference))
             if not convert.is_checkpoint(place.filename):

@@ -2,32 +2,29 @@
 
 import contextlib
 import functools
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
 
 from stylehub.errors import ModelError
 from stylehub.hub import convert
-from stylehub.hub.cards import Card, NotACard, is_card
-from stylehub.hub.download import HubFile, NoSuchFile, Unreachable
+from stylehub.hub.cards import NotACard
+from stylehub.hub.download import HubFile, NoSuchFile
 from stylehub.hub.folders import CARD, SAMPLE, WEIGHTS, Model
 
 SCHEME = "hf://"
-_REFERENCE = re.compile(
-    r"hf://(?:(?P<kind>model|space|dataset)s/)?(?P<repo>[^/@]+/[^/@]+)"
-    r"(?:@(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(?P<path>.*?))?/?"
-)
 
 
 def parse(reference: str) -> HubFile:
     """The place that a reference names. Its `filename` may be a folder, or empty."""
-    if found := _REFERENCE.fullmatch(reference):
-        path, revision = found["path"] or "", found["revision"] and unquote(found["revision"])
+    from huggingface_hub.utils import parse_hf_uri
+
+    with contextlib.suppress(ValueError):
+        found = parse_hf_uri(reference.rstrip("/"))
         # Both become paths in the cache.
-        steps = "/".join(filter(None, [path, revision]))
-        if not steps or ("\\" not in steps and not {"", ".", ".."} & set(steps.split("/"))):
-            return HubFile(found["repo"], path, revision, found["kind"] or "model")
+        steps = "/".join(filter(None, [found.path_in_repo, found.revision]))
+        safe = not steps or ("\\" not in steps and not {"", ".", ".."} & set(steps.split("/")))
+        if safe and found.type != "bucket":
+            return HubFile(found.id, found.path_in_repo, found.revision, found.type)
     raise ModelError(f"{reference!r:.200} is not a Hub reference. Write hf://owner/repo[@revision][/file].")
 
 
@@ -50,22 +47,19 @@ def fetch(reference: str) -> Model:
 def _folder(place: HubFile, named: str) -> Model:
     """A model folder if it has a card. Otherwise the checkpoint that it holds under a usual name."""
 
-    def inside(filename: str) -> HubFile:
-        return replace(place, filename=str(PurePosixPath(place.filename, filename)))
+    def inside(filename: str, revision: str | None = place.revision) -> HubFile:
+        return replace(place, filename=str(PurePosixPath(place.filename, filename)), revision=revision)
 
     name = PurePosixPath(place.repo, place.filename).name
     usual = [WEIGHTS] if named == WEIGHTS else [*convert.USUAL_NAMES, f"{name}.onnx"]
-    at_hand = [filename for filename in usual if inside(filename).cached()]
-    try:
-        return _carded(inside(CARD), name)
-    except (NoSuchFile, NotACard):
-        pass
-    except Unreachable:
-        if not at_hand or inside(CARD).cached():
-            raise
-    for filename in at_hand + usual:
-        with contextlib.suppress(NoSuchFile):
-            return _checkpoint(inside(filename))
+    # Any of them tells the commit, and one that is cached can do so offline.
+    for known in sorted([CARD, *usual], key=lambda filename: not inside(filename).cached()):
+        with contextlib.suppress(NoSuchFile), inside(known).pinned() as pinned:
+            with contextlib.suppress(NoSuchFile, NotACard):
+                return _carded(inside(CARD, pinned.revision), name)
+            for filename in usual:
+                with contextlib.suppress(NoSuchFile):
+                    return _checkpoint(inside(filename, pinned.revision))
     raise ModelError(
         f"{inside('')} has neither a stylehub model card nor a file named {' or '.join(usual)}. "
         "Check the path, or end the reference with the name of a checkpoint."
@@ -73,21 +67,20 @@ def _folder(place: HubFile, named: str) -> Model:
 
 
 def _carded(card_file: HubFile, name: str) -> Model:
-    with card_file.pinned() as pinned:
-        path = pinned.fetch()
-        if is_card(path) and (card := Card.read(path)).source is None:
-            weights, sample = (
-                replace(pinned, filename=str(PurePosixPath(pinned.filename).with_name(filename)))
-                for filename in (WEIGHTS, SAMPLE)
-            )
-            if not weights.cached():
-                with contextlib.suppress(NoSuchFile):
-                    sample.fetch()
-            try:
-                weights.fetch(card.sha256)
-            except NoSuchFile as error:
-                raise ModelError(f"The model {pinned.repo!r} is incomplete. {error}") from None
-    return open_folder(path.parent, name).fetch()
+    model = open_folder(card_file.fetch().parent, name)
+    if model.card.source is None:
+        weights, sample = (
+            replace(card_file, filename=str(PurePosixPath(card_file.filename).with_name(filename)))
+            for filename in (WEIGHTS, SAMPLE)
+        )
+        if not weights.cached():
+            with contextlib.suppress(NoSuchFile):
+                sample.fetch()
+        try:
+            weights.fetch(model.card.sha256)
+        except NoSuchFile as error:
+            raise ModelError(f"The model {card_file.repo!r} is incomplete. {error}") from None
+    return model.fetch()
 
 
 def _checkpoint(file: HubFile) -> Model:

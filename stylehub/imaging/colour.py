@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stylehub.imaging.picture import Pixels
+from stylehub.imaging.picture import Pixels, Size, resize, size_of
 
 _TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
@@ -29,6 +29,12 @@ def with_luminance(colours: Pixels, light: Pixels) -> Pixels:
     channels = cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb)
     channels[..., 0] = luminance(light)
     return cv2.cvtColor(channels, cv2.COLOR_YCrCb2RGB)
+
+
+def with_broad_colours(rgb: Pixels, model: Pixels, size: Size) -> Pixels:
+    """A picture that, shrunk to `size`, looks as the model does."""
+    drift = cv2.subtract(resize(model, size), resize(rgb, size), dtype=cv2.CV_16S)
+    return cv2.add(rgb, cv2.resize(drift, size_of(rgb)), dtype=cv2.CV_8U)
 
 
 def to_ycc(rgb: Pixels) -> NDArray[Any]:

@@ -1,17 +1,17 @@
-"""From the masks that users bring to one plane for each style, and blending by those planes."""
+"""From the masks that users bring to one plane for each style."""
 
 import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 
 from stylehub.errors import ParameterError
-from stylehub.imaging.picture import Picture, Pixels, Share, Size, fit, resize, size_of, strips
+from stylehub.imaging import labels
+from stylehub.imaging.picture import Picture, Pixels, Share, Size, fit, resize
 from stylehub.imaging.reading import PictureSource, read
-
-_LABEL_DISTANCE = 40  # colours closer than this are one label, blurred by compression
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,51 +92,20 @@ def _split_labels(picture: Picture, styles: int) -> list[Pixels]:
     """Greys from dark to light, then colours by hue. Black is left alone unless it is needed as a label."""
     shown = None if picture.is_uniformly_opaque else cv2.threshold(picture.alpha, 127, 255, cv2.THRESH_BINARY)[1]  # type: ignore[arg-type]
     rgb = picture.rgb if shown is None else cv2.copyTo(picture.rgb, shown)
-    labels = sorted(_label_colours(rgb, styles), key=_label_order)
-    spare = int(len(labels) == styles + 1 and max(labels[0]) < _LABEL_DISTANCE)
-    if len(labels) - spare != styles:
+    exact: Any = Picture(rgb).to_pil().getcolors(styles + 1)
+    colours = sorted([colour for _, colour in exact] if exact else labels.colours_of(rgb), key=_label_order)
+    spare = int(len(colours) == styles + 1 and max(colours[0]) < labels.DISTANCE)
+    if len(colours) - spare != styles:
         raise ParameterError(
-            f"The mask has {len(labels)} flat colours, but there are {styles} styles. Paint one colour for each "
+            f"The mask has {len(colours)} flat colours, but there are {styles} styles. Paint one colour for each "
             "style, with black for what stays as it is, or give a list with a mask for each style."
         )
-    nearest = _nearest_labels(rgb, labels)
-    planes = [(nearest == index).view(np.uint8) * 255 for index in range(spare, len(labels))]
+    nearest = labels.nearest(rgb, colours)
+    planes = [(nearest == index).view(np.uint8) * 255 for index in range(spare, len(colours))]
     return planes if shown is None else [cv2.min(plane, shown) for plane in planes]
 
 
-def _label_colours(rgb: Pixels, styles: int) -> list[tuple[int, ...]]:
-    if exact := Picture(rgb).to_pil().getcolors(styles + 1):
-        return [colour for _, colour in exact]  # type: ignore[misc]
-    # Antialiasing and JPEG invent colours along the borders, so only flat areas vote.
-    small = cv2.resize(rgb, fit(size_of(rgb), min(512, max(size_of(rgb)))), interpolation=cv2.INTER_NEAREST)
-    flat = small[cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2) < 8]
-    colours, counts = np.unique(flat, axis=0, return_counts=True)
-    labels: list[tuple[int, ...]] = []
-    for index in np.argsort(-counts)[: np.count_nonzero(counts >= len(flat) / 2000)]:
-        if all(np.abs(colours[index].astype(int) - label).max() > _LABEL_DISTANCE for label in labels):
-            labels.append(tuple(colours[index].tolist()))
-    return labels
-
-
-def _label_order(colour: tuple[int, ...]) -> tuple[bool, float]:
-    coloured = max(colour) - min(colour) > _LABEL_DISTANCE
+def _label_order(colour: labels.Colour) -> tuple[bool, float]:
+    coloured = max(colour) - min(colour) > labels.DISTANCE
     # The offset keeps a red that leans to blue at the start of the circle.
     return coloured, (colorsys.rgb_to_hsv(*colour)[0] + 0.05) % 1 if coloured else sum(colour)
-
-
-def _nearest_labels(rgb: Pixels, labels: Sequence[tuple[int, ...]]) -> Pixels:
-    colours = np.array(labels, np.float32)
-    half_squares = np.square(colours).sum(1) / 2
-    nearest = np.empty(rgb.shape[:2], np.uint8)
-    for strip in strips(rgb, 2**16):
-        nearest[strip] = (rgb[strip] @ colours.T - half_squares).argmax(2)
-    return nearest
-
-
-def blend(under: Pixels, over: Pixels, amount: Pixels) -> Pixels:
-    """`over` where the amount is 255 and exactly `under` where it is 0."""
-    result = np.empty(under.shape, np.uint8)
-    for strip in strips(under):
-        share = amount[strip].astype(np.float32) / 255
-        result[strip] = cv2.blendLinear(over[strip], under[strip], share, 1 - share)
-    return result

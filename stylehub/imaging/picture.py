@@ -6,11 +6,26 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageColor
+
+from stylehub.errors import PictureError
 
 Pixels = NDArray[Any]  # uint8 sRGB, (height, width, 3); or one plane, (height, width)
 Share = NDArray[Any]  # float32 from 0 to 1, (height, width)
 Size = tuple[int, int]  # width, height
+
+MAX_PIXELS = 250_000_000
+WIDESCREEN = 16 / 9
+
+
+def check_size(size: tuple[int, ...], role: str, max_pixels: int = MAX_PIXELS) -> None:
+    width, height = size
+    if not width * height:
+        raise PictureError(f"The {role} is empty ({width}x{height}). Give it at least one pixel.")
+    if width * height > max_pixels:
+        raise PictureError(
+            f"The {role} is {width}x{height}, past the limit of {max_pixels / 1e6:g} megapixels. Use a smaller size."
+        )
 
 
 def size_of(array: NDArray[Any]) -> Size:
@@ -21,6 +36,15 @@ def fit(size: Size, long_side: float) -> Size:
     """The size of the same shape whose long side is given."""
     scale = long_side / max(size)
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def extent(size: Size) -> int:
+    """How large a picture is to a painter: its long side, or for a panorama that of a 16:9 picture of its area."""
+    return min(max(size), round((size[0] * size[1] * WIDESCREEN) ** 0.5))
+
+
+def fit_extent(size: Size, wanted: float) -> Size:
+    return fit(size, wanted * max(size) / extent(size))
 
 
 def resize(array: NDArray[Any], size: Size) -> NDArray[Any]:
@@ -39,6 +63,15 @@ def strips(array: NDArray[Any], pixels: int = 2**19) -> list[slice]:
     """Runs of rows of about so many pixels, for work that should stay in the cache or in bounded memory."""
     rows = max(1, pixels // array.shape[1])
     return [slice(top, top + rows) for top in range(0, len(array), rows)]
+
+
+def blend(under: Pixels, over: Pixels, amount: Pixels) -> Pixels:
+    """`over` where the amount is 255 and exactly `under` where it is 0."""
+    result = np.empty(under.shape, np.uint8)
+    for strip in strips(under):
+        share = amount[strip].astype(np.float32) / 255
+        result[strip] = cv2.blendLinear(over[strip], under[strip], share, 1 - share)
+    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +111,12 @@ class Picture:
         colours = resize(cv2.copyTo(self.rgb, visible), small).astype(np.float32)
         fill = _spread(colours, resize(visible, small)[..., None].astype(np.float32) / 255)
         return Picture(cv2.copyTo(self.rgb, visible, resize(cv2.convertScaleAbs(fill), self.size)), self.alpha)
+
+    def on(self, colour: str) -> "Picture":
+        """Laid on a blank canvas, and so opaque."""
+        if self.alpha is None:
+            return self
+        return Picture(blend(np.full_like(self.rgb, ImageColor.getrgb(colour)), self.rgb, self.alpha))
 
     def to_pil(self) -> Image.Image:
         image = Image.fromarray(self.rgb)

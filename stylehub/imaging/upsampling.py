@@ -1,10 +1,13 @@
-"""Carrying a result from the size at which it was painted up to the size that was asked for."""
+"""Bringing a result from the size at which it was painted up to the size that was asked for."""
 
 import cv2
 import numpy as np
 
 from stylehub.imaging.colour import luminance
-from stylehub.imaging.picture import Pixels, fit, resize, size_of
+from stylehub.imaging.picture import Pixels, Size, fit, resize, size_of
+
+DENOISING, FLAT_VARIANCE = 12, 20  # in levels
+STEEPENING, BLUR = 1.5, 0.55  # the unsharp mask's amount, and its radius in painted pixels
 
 
 def upsample(painted: Pixels, seen: Pixels, content: Pixels, detail: float) -> Pixels:
@@ -17,19 +20,24 @@ def upsample(painted: Pixels, seen: Pixels, content: Pixels, detail: float) -> P
     factor = max(size) / max(size_of(painted))
     if factor <= 1:
         return resize(painted, size)
-    # Edges are steepened at no more than twice the painted size: beyond that, interpolation keeps them well.
-    middle = size if factor <= 2.5 else fit(size, 2 * max(size_of(painted)))
-    denoised = cv2.bilateralFilter(painted, 3, 12 * min(factor - 1, 1), 1)
+    middle = middle_size(size_of(painted), size)
+    denoised = cv2.bilateralFilter(painted, 3, DENOISING * min(factor - 1, 1), 1)
     result = resize(_steepen(resize(denoised, middle), max(middle) / max(size_of(painted))), size)
     if detail:
         _add_detail(result, _agreement(painted, seen) * detail, seen, content)
     return result
 
 
+def middle_size(painted: Size, size: Size) -> Size:
+    """Where edges are steepened: at twice the painted size if the result is well past that. No branch, for export."""
+    past = min(max(2 * max(size) - 5 * max(painted), 0), 1)
+    return fit(size, max(size) + past * (2 * max(painted) - max(size)))
+
+
 def _steepen(enlarged: Pixels, factor: float) -> Pixels:
     """An unsharp mask held within each pixel's neighbours, so that edges tighten without a halo."""
-    amount = 1.5 * min(factor - 1, 1)
-    sharp = cv2.addWeighted(enlarged, 1 + amount, cv2.GaussianBlur(enlarged, (5, 5), 0.55 * factor), -amount, 0)
+    amount = STEEPENING * min(factor - 1, 1)
+    sharp = cv2.addWeighted(enlarged, 1 + amount, cv2.GaussianBlur(enlarged, (5, 5), BLUR * factor), -amount, 0)
     neighbours = np.ones((3, 3), np.uint8)
     return cv2.min(cv2.max(sharp, cv2.erode(enlarged, neighbours)), cv2.dilate(enlarged, neighbours))
 
@@ -40,7 +48,7 @@ def _agreement(painted: Pixels, seen: Pixels) -> np.ndarray:
     mean_before, mean_after, square, product = (
         cv2.blur(plane, (5, 5)) for plane in (before, after, before * before, before * after)
     )
-    slope = (product - mean_before * mean_after) / (square - mean_before * mean_before + 20)
+    slope = (product - mean_before * mean_after) / (square - mean_before * mean_before + FLAT_VARIANCE)
     return cv2.blur(slope, (3, 3)).clip(0, 1.5)
 
 

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
+from stylehub.imaging.palette import Palette, recoloured
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.palette import PaletteOptions, linear_match, scaled_style
+from stylehub.methods.colour import PaletteOptions, scaled_style
 
 
 class HistogramOptions(PaletteOptions):
@@ -20,8 +21,8 @@ class HistogramOptions(PaletteOptions):
 def prepare(setup: Setup) -> Painter:
     style, max_gain = scaled_style(setup), setup.options.max_gain
     if setup.options.match == "linear":
-        recolour = linear_match(style, max_gain)
-        return lambda job: recolour(job.content)
+        palette = Palette.of(style)
+        return lambda job: recoloured(job.content, palette, max_gain)
     colours, weights = grading.sample(style)
     targets = [grading.histogram(channel, weights) for channel in colours.T]
 
@@ -41,8 +42,10 @@ METHOD = Method(
     title="Histogram match",
     summary="Borrows the whole range of a picture's colours, from its shadows to its lights.",
     paper="Gatys et al. 2016",
-    takes="picture",
+    category="colour",
+    rank=50,
     options=HistogramOptions,
     prepare=prepare,
+    cpu_seconds=lambda setup, megapixels: 0.01 * megapixels,
     detail=lambda setup: 1.0,
 )

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
+from stylehub.imaging.palette import Palette
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.palette import PaletteOptions, scaled_style
+from stylehub.methods.colour import PaletteOptions, scaled_style
 
 _CONES = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]])
 _OPPONENTS = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
@@ -45,10 +46,8 @@ def _log_cones(levels: grading.Levels) -> NDArray[Any]:
 
 
 def _moments(colours: Pixels, weights: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    # No matrix products here: they would wake NumPy's BLAS threads, which then spin for longer than the whole call.
-    values = cv2.transform(_log_cones(colours.astype(np.float32)), _OPPONENTS)[0].T.astype(float, order="C")
-    mean = (values * weights).sum(1)
-    return mean, np.sqrt((np.square(values - mean[:, None]) * weights).sum(1) + 1e-8)
+    found = Palette.of_samples(cv2.transform(_log_cones(colours.astype(np.float32)), _OPPONENTS), weights)
+    return found.mean, np.sqrt(found.covariance.diagonal() + 1e-8)
 
 
 METHOD = Method(
@@ -56,8 +55,10 @@ METHOD = Method(
     title="Colour transfer",
     summary="Borrows the overall colour cast and contrast of a picture.",
     paper="Reinhard et al. 2001",
-    takes="picture",
+    category="colour",
+    rank=40,
     options=PaletteOptions,
     prepare=prepare,
+    cpu_seconds=lambda setup, megapixels: 0.01 * megapixels,
     detail=lambda setup: 1.0,
 )

@@ -5,17 +5,15 @@ encodes again between levels. Here each decoder block returns to the level below
 decoded once.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from stylehub.nets.base import EncoderDecoder, Recolour
 from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, double, in_strips, residuals, spread
-from stylehub.nets.translator import Translator
-
-Recolour = Callable[[int, Tensor, Tensor], Tensor]  # (level, features so far, the content's own) -> features
 
 
 class _Encode(nn.Module):
@@ -53,10 +51,10 @@ class _DecodeToFullSize(nn.Module):
         return self.picture(self.before(x)) + 0.5
 
 
-class Autoencoder(Translator):
+class Autoencoder(EncoderDecoder):
     levels = 5
     multiple = 16
-    ridge = 2e-3  # relative to the mean variance, on both sides of a transform; the decoder is trained with it
+    ridge = 2e-3  # the decoder is trained with it
 
     def __init__(self, widths: Sequence[int], before: Sequence[int], after: Sequence[int]) -> None:
         """`before` counts the decoder's residual blocks at levels 2 to 5, and `after` on arrival at 2 to 4."""
@@ -72,28 +70,27 @@ class Autoencoder(Translator):
         self.keep = nn.ParameterDict({str(n): torch.full((widths[n - 1],), 0.3 * n - 0.8) for n in (3, 4)})
         self.noise = nn.Conv2d(NOISE_PLANES, widths[2], 1)
 
-    def describe(self, x: Tensor, top: int = 5) -> dict[int, Tensor]:
-        features = {}
-        for level in range(1, top + 1):
-            features[level] = x = in_strips(self.encoders[level - 1], x, 4) if level > 1 else self.encoders[0](x)
+    def encode(self, picture: Tensor, top: int = 5) -> dict[int, Tensor]:
+        features = {1: self.encoders[0](picture)}
+        for level in range(2, top + 1):
+            features[level] = in_strips(self.encoders[level - 1], features[level - 1], 4)
         return features
 
-    def descend(self, level: int, x: Tensor) -> Tensor:
+    def decode(self, level: int, x: Tensor) -> Tensor:
         """From a level's features to those of the level below, or from level 1 to the picture."""
         x = in_strips(self.decoders[level - 1], x, self._reach[level - 1])
         return self.encoders[0](x) if level == 2 else x
 
-    def restyle(self, x: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:
+    def restyle(self, picture: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:
+        """Every level on the way is recoloured, among `levels` or not: the decoder has seen nothing else."""
         top = max(levels)
-        content = self.describe(x, top)
+        content = self.encode(picture, top)
         x = content[top]
         for level in range(top, 0, -1):
             own, name = content.pop(level), str(level)
             if level < top and name in self.keep:
                 x = torch.lerp(x, own, self.keep[name].to(x)[:, None, None])
-            if level in levels:
-                if level == 3:
-                    x = x + self.noise(spread(noise))
-                x = recolour(level, x, own)
-            x = self.descend(level, x)
+            if level == 3 and level in levels:
+                x = x + self.noise(spread(noise))
+            x = self.decode(level, recolour(level, x, own))
         return x

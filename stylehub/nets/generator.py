@@ -3,25 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stylehub.imaging import tiles
-from stylehub.imaging.picture import Pixels
-from stylehub.inference import to_pixels
-from stylehub.nets.layers import (
-    NOISE_PLANES,
-    NOISE_STRIDE,
-    Conv,
-    ToPicture,
-    activate,
-    double,
-    noise_field,
-    residuals,
-    spread,
-)
-from stylehub.nets.translator import Translator, padded
+from stylehub.nets.base import Noise, PictureNetwork
+from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, activate, double, residuals, spread
 
 TONE_VALUES = 7
 _NOISE_LEVEL = 2
@@ -29,11 +15,12 @@ _NOISE_LEVEL = 2
 
 def tone_of(picture: Tensor) -> Tensor:
     """All that a generator knows of the whole picture: the mean colour of each half, and the contrast."""
-    top, bottom = picture.float().chunk(2, dim=2)
+    middle = (picture.shape[2] + 1) // 2
+    top, bottom = picture[:, :, :middle].float(), picture[:, :, middle:].float()
     return torch.cat([top.mean((2, 3)), bottom.mean((2, 3)), picture.float().mean(1).std((1, 2))[:, None]], 1)
 
 
-class Generator(Translator):
+class Generator(PictureNetwork):
     """Level n has `widths[n]` channels and `blocks[n]` residual blocks, at 1/2^(n+1) of the picture's size.
 
     Levels below `first_skip` get nothing across, so fine detail is painted anew and not copied from the photo.
@@ -76,7 +63,7 @@ class Generator(Translator):
             x = down(x)
             if level == _NOISE_LEVEL:
                 planes = ((tone - 0.4) * 4).to(noise).expand(-1, -1, *noise.shape[2:])
-                x = x + self.hints(torch.cat([noise * self.motifs, planes], 1))
+                x = x + self.hints(torch.cat([noise * float(self.motifs), planes], 1))
             x = activate(x)
             skips.append(x)
         x = self.blocks[-1](skips.pop())
@@ -87,17 +74,11 @@ class Generator(Translator):
             x = self.blocks[level](x.add_(skips[level]) if level >= self.first_skip else x)
         return self.picture(x) + (picture if self.residual else 0.5)
 
-    @torch.inference_mode()
-    def paint(self, rgb: Pixels, seed: int) -> Pixels:
-        whole = padded(rgb, 0, self.multiple)
-        noise = noise_field(*whole.shape[:2], generator=torch.Generator().manual_seed(seed)).to(self.hints.weight)
-        if self.palettes is None:
-            rows, columns = (max(1, side // 128) for side in whole.shape[:2])
-            tone = tone_of(self.tensor(whole[::rows, ::columns]))
-        else:
-            tone = self.palettes[seed % len(self.palettes)][None]
-
-        def run(window: tiles.Window) -> Pixels:
-            return to_pixels(self(self.tensor(whole[window]), noise[:, :, *tiles.scaled(window, NOISE_STRIDE)], tone))
-
-        return np.ascontiguousarray(tiles.map_tiles(whole, run)[: rgb.shape[0], : rgb.shape[1]])
+    def conditions(self, picture: Tensor, noise: Noise, seed: int) -> tuple[Tensor, Tensor]:
+        field = noise(picture.shape[2], picture.shape[3]).to(self.hints.weight).expand(picture.shape[0], -1, -1, -1)
+        if self.palettes is not None:
+            return field, self.palettes[seed % len(self.palettes)].expand(picture.shape[0], -1)
+        for axis in (2, 3):  # an even sample is plenty
+            length = picture.shape[axis]
+            picture = picture.index_select(axis, torch.arange(0, length, max(1, length // 128), device=picture.device))
+        return field, tone_of(self.as_input(picture))

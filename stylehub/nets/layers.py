@@ -3,14 +3,27 @@
 None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from stylehub.errors import PictureError
+from stylehub.nets.base import Noise
+
 NOISE_PLANES, NOISE_STRIDE = 9, 8
 _STRIP_PIXELS = 100_000
+
+
+def check_batch(picture: Tensor) -> None:
+    if picture.ndim != 4 or picture.shape[1] != 3:
+        raise PictureError(f"The batch has shape {tuple(picture.shape)}. Give (batch, 3, height, width), from 0 to 1.")
+
+
+def luminance(picture: Tensor) -> Tensor:
+    return (picture * picture.new_tensor((0.299, 0.587, 0.114))[:, None, None]).sum(1, keepdim=True)
 
 
 def pad(x: Tensor) -> Tensor:
@@ -36,8 +49,17 @@ def double(x: Tensor) -> Tensor:
 
 def noise_field(height: int, width: int, batch: int = 1, **how: Any) -> Tensor:
     """What a network paints flat areas with. `how` goes to `torch.rand`."""
-    shape = batch, height // NOISE_STRIDE, width // NOISE_STRIDE, NOISE_PLANES
-    return torch.rand(shape, **how).sub_(0.5).mul_(3.5).permute(0, 3, 1, 2)
+    return as_noise(torch.rand((batch, height // NOISE_STRIDE, width // NOISE_STRIDE, NOISE_PLANES), **how))
+
+
+def as_noise(uniform: Tensor) -> Tensor:
+    return uniform.sub_(0.5).mul_(3.5).permute(0, 3, 1, 2)
+
+
+def seeded_noise(seed: int) -> Noise:
+    """The same on every device."""
+    generator = torch.Generator().manual_seed(seed)
+    return lambda height, width: noise_field(height, width, generator=generator, device="cpu")
 
 
 def spread(noise: Tensor) -> Tensor:
@@ -74,21 +96,35 @@ class ToPicture(Conv):
         return F.pixel_shuffle(super().forward(x), 2)
 
 
-def in_strips(block: nn.Module, x: Tensor, reach: int) -> Tensor:
-    """`block(x)`, for a block that sees no further than `reach` rows (an even number).
+def spans(length: int, step: int, halo: int) -> list[tuple[slice, slice, slice]]:
+    """Overlapping pieces of a side. For each: what it fills, what it reads, and the former within the latter."""
+    pieces = []
+    for start in range(0, length, step):
+        stop, first = min(start + step, length), max(start - halo, 0)
+        pieces.append((slice(start, stop), slice(first, min(stop + halo, length)), slice(start - first, stop - first)))
+    return pieces
+
+
+def strip_rows(x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> int | None:
+    """How many rows to take at a time, if not all.
 
     A CPU spends longer mapping fresh memory for a large tensor than filling it. Small strips reuse theirs.
     """
-    height = x.shape[2]
-    rows = max(8 * reach, _STRIP_PIXELS // x.shape[3] // 2 * 2)
-    if not x.is_cpu or torch.is_grad_enabled() or height <= 2 * rows:
+    if not x.is_cpu or torch.is_grad_enabled() or torch.compiler.is_exporting():
+        return None
+    rows = max(8 * reach, 8, pixels // x.shape[3] // 2 * 2)
+    return rows if x.shape[2] > 2 * rows else None
+
+
+def in_strips(block: Callable[[Tensor], Tensor], x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> Tensor:
+    """`block(x)`, for a block that sees no further than `reach` rows (an even number), and may halve or double them."""
+    if (rows := strip_rows(x, reach, pixels)) is None:
         return block(x)
     result = None
-    for top in range(0, height, rows):
-        first, last = max(top - reach, 0), min(top + rows + reach, height)
-        part = block(x[:, :, first:last])
+    for filled, read, kept in spans(x.shape[2], rows, reach):
+        part = block(x[:, :, read])
         start, stop, skip, total = (
-            n * part.shape[2] // (last - first) for n in (top, min(top + rows, height), top - first, height)
+            n * part.shape[2] // (read.stop - read.start) for n in (filled.start, filled.stop, kept.start, x.shape[2])
         )
         if result is None:
             result = part.new_empty(len(x), total, part.shape[3], part.shape[1]).permute(0, 3, 1, 2)

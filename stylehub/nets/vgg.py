@@ -1,33 +1,24 @@
 """The convolutions of torchvision's VGG, which every perceptual loss here is measured on."""
 
-import functools
 from collections.abc import Collection
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from safetensors import safe_open
 from torch import Tensor, nn
 
-from stylehub import nets
-from stylehub.hub.download import download
+from stylehub.errors import ParameterError, suggest
 from stylehub.nets.layers import pad
 
-Variant = Literal["vgg16", "vgg19"]
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BLOCKS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
-SOURCES = {
-    "vgg16": ("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"),
-    "vgg19": ("timm/vgg19.tv_in1k", "6ee3e2c532177d3b28c99c0eb12b069f160879c7"),
-}
 STYLE_LAYERS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
 CONTENT_LAYER = "relu4_2"
 # Zero padding is an edge that a loss paints as a frame. These layers keep it: their maps are the costliest to copy.
 _ZERO_PADDED = ("relu1_2", "relu2_1", "relu2_2")
 
 
-def layer_names(variant: Variant = "vgg16") -> list[str]:
+def layer_names(variant: str = "vgg16") -> list[str]:
     return [f"relu{block}_{n + 1}" for block, count in enumerate(BLOCKS[variant], 1) for n in range(count)]
 
 
@@ -62,14 +53,17 @@ class VGG(nn.Module):
         self.mean = nn.Buffer(torch.tensor(MEAN).view(1, 3, 1, 1))
         self.deviation = nn.Buffer(torch.tensor(DEVIATION).view(1, 3, 1, 1))
 
-    def forward(self, picture: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+    def forward(self, picture: Tensor, layers: Collection[str], zero_padded: bool = False) -> dict[str, Tensor]:
+        """With `zero_padded`, every layer is padded as in torchvision."""
+        if unknown := set(layers) - set(self.names):
+            raise ParameterError(f"This VGG has no layer {min(unknown)!r}. {suggest(min(unknown), self.names)}")
         x = ((picture - self.mean) / self.deviation).to(self.mean.dtype)
         x = x.contiguous(memory_format=torch.channels_last)
         found = {}
         for index, name in enumerate(self.names):
             if name in STYLE_LAYERS[1:]:
                 x = F.max_pool2d(x, 2)
-            zeros = name in _ZERO_PADDED
+            zeros = zero_padded or name in _ZERO_PADDED
             layer = x if zeros else pad(x), self.weights[index], self.biases[index]
             x = _FusedLayer.apply(*layer, int(zeros)) if x.is_cuda else F.conv2d(*layer, padding=int(zeros)).relu_()
             if name in layers:
@@ -77,25 +71,3 @@ class VGG(nn.Module):
                 if len(found) == len(set(layers)):
                     break
         return found
-
-
-def fetch(variant: Variant = "vgg16") -> Path:
-    repo, revision = SOURCES[variant]
-    return download(repo, "model.safetensors", revision)
-
-
-def read_convolutions(variant: Variant) -> dict[str, tuple[Tensor, Tensor]]:
-    """Read only the convolutions: a tenth of the file."""
-    with safe_open(fetch(variant), "pt") as file:
-        indices = sorted({int(key.split(".")[1]) for key in file.keys() if key.startswith("features.")})  # noqa: SIM118
-        return {
-            name: (file.get_tensor(f"features.{index}.weight"), file.get_tensor(f"features.{index}.bias"))
-            for name, index in zip(layer_names(variant), indices, strict=True)
-        }
-
-
-@functools.lru_cache(2)
-def load(device: torch.device, variant: Variant = "vgg16") -> VGG:
-    """The shared, frozen network in the device's precision."""
-    with torch.inference_mode(False):
-        return nets.ready(VGG(read_convolutions(variant)), device)

@@ -8,14 +8,15 @@ import gradio as gr
 
 from stylehub import methods
 from stylehub.core.params import Common, Options
+from stylehub.core.plan import OWN_ARGUMENTS
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError, StyleHubError
 from stylehub.imaging.reading import read
 from stylehub.server import storage
 from stylehub.server.limits import MAX_STYLES
-from stylehub.server.requests import Request, open_specs
+from stylehub.server.requests import Request, Result, open_specs
 from stylehub.server.service import Service
-from stylehub.server.workers import Run
+from stylehub.server.workers import Task
 
 Files = gr.FileData | list[gr.FileData] | None
 
@@ -40,15 +41,17 @@ def add_endpoint(service: Service) -> None:
                 given["source"] = service.picture(source, "source")
             return Request(service.picture(content, "content"), styles, given)
 
-        def deliver(order: Request, result: Any, seconds: float) -> Path:
-            return storage.save_lossless(result, "stylized")
+        def deliver(request: Request, result: Result) -> Path:
+            if result.note:
+                gr.Warning(result.note)
+            return storage.save_lossless(result.picture, "stylized")
 
-        run = Run(lambda report: service.paint(take, deliver, report))
+        run = Task(lambda on_step: service.paint(take, deliver, on_step))
         try:
             async for step in run:
                 if step.preview is not None:
                     yield _file(storage.save_view(read(step.preview)))
-            yield _file(run.task.result())
+            yield _file(run.future.result())
         except StyleHubError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
@@ -73,7 +76,7 @@ def _styles(service: Service, style: Any, model: Any, params: dict[str, Any]) ->
     models = [service.model(name) for name in _several(model, "models")]
     if pictures and len(models) == 1 and methods.get(models[0].method).takes == "picture":
         params.setdefault("method", models[0].method)
-        params["model"] = models.pop().fetch().folder
+        params["model"] = models.pop()
     if bool(pictures) == bool(models):
         raise ParameterError("Give either a picture as `style` or a name as `model`.")
     return [*pictures, *models]
@@ -83,7 +86,7 @@ def _checked(params: Any) -> dict[str, Any]:
     """Refuse every parameter that could name something on the server. The library judges the rest."""
     if not isinstance(params, dict | None):
         raise ParameterError('params must be a dictionary, such as {"strength": 0.7}.')
-    closed = {"method", "mask", "progress"}
+    closed = set(OWN_ARGUMENTS)
     declarations: list[type[Options]] = [Common, *(method.options for method in methods.available().values())]
     for options in declarations:
         closed |= options.model_fields.keys() - {spec.name for spec in open_specs(options)}
@@ -98,7 +101,7 @@ def _description(service: Service) -> str:
     def names(options: type[Options]) -> str:
         return ", ".join(spec.name for spec in open_specs(options))
 
-    takers = [method for method in methods.available().values() if method.takes == "picture"]
+    takers = [method for method in methods.ranked() if method.takes == "picture"]
     return " ".join(
         [
             "Gives `content` the look of a `style` picture or of a `model`, and returns a PNG.",

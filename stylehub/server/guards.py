@@ -1,6 +1,8 @@
 """Where Gradio's server is not fit for strangers as it comes: large requests, cancels and files given by address."""
 
 import asyncio
+import contextlib
+from collections.abc import Iterator
 
 import gradio as gr
 from gradio.data_classes import CancelBody
@@ -64,10 +66,15 @@ class CancelOne:
         await self._app(scope, for_no_endpoint, send)
 
 
-def refuse_addresses() -> None:
+@contextlib.contextmanager
+def refusing_addresses() -> Iterator[None]:
     """Gradio would download an input given as a URL, whatever its size, before any handler could object."""
 
     async def refuse(url: str, cache_dir: str) -> str:
         raise gr.Error("This server does not fetch addresses. Download the file and upload it.", print_exception=False)
 
-    gr.processing_utils.async_ssrf_protected_download = refuse
+    own, gr.processing_utils.async_ssrf_protected_download = gr.processing_utils.async_ssrf_protected_download, refuse
+    try:
+        yield
+    finally:
+        gr.processing_utils.async_ssrf_protected_download = own

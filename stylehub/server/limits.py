@@ -10,6 +10,7 @@ from stylehub.core.params import Options
 MAX_STYLES = 4
 QUICK_WORKERS, QUICK_PLACES = 2, 32
 SLOW_WORKERS, SLOW_PLACES = 1, 16  # places count the running and the waiting
+GPU_PLACES = 4  # on ZeroGPU
 CAMERAS = 4
 QUEUE_SIZE = 128
 

@@ -16,10 +16,11 @@ import cv2
 from gradio.utils import get_upload_folder
 
 from stylehub.errors import PictureError
+from stylehub.files import whole_file
+from stylehub.hub import catalogue
 from stylehub.imaging.picture import Picture
-from stylehub.imaging.reading import whole_file
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = catalogue.EXAMPLES.resolve()
 VIEW_SIZE = 1600
 _VIEW = ".stylehub.view"
 _MIN_AGE = 10  # seconds in which a file may still be on its way in or out

@@ -5,11 +5,11 @@ import contextvars
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from stylehub.api import Progress
+from stylehub.core.progress import Progress
 from stylehub.errors import Cancelled, ResourceError
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Step:
     preview: Any = None
 
 
-Report = Callable[[Step], None]
+OnStep = Callable[[Step], None]
 
 
 class WorkerPool:
@@ -33,17 +33,21 @@ class WorkerPool:
 
     def __init__(self, workers: int, places: int, seconds: float) -> None:
         self._pool = ThreadPoolExecutor(workers)
-        self._places = threading.BoundedSemaphore(places)
+        self._places, self._taken = places, set[Future[Any]]()
         self._seconds = seconds
         self._closed = False
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._taken) >= self._places
 
     def close(self) -> None:
         self._closed = True
         self._pool.shutdown(cancel_futures=True)
 
-    async def run(self, work: Callable[[Progress], T], report: Report = lambda step: None) -> T:
+    async def run(self, work: Callable[[Progress], T], on_step: OnStep = lambda step: None) -> T:
         """Wait for a turn and do the work. Cancelling this coroutine stops the work at its next step."""
-        if not self._places.acquire(blocking=False):
+        if self.is_full:
             raise ResourceError("The server is busy with other jobs of this kind. Try again in a minute.")
         abandoned = threading.Event()
 
@@ -58,35 +62,36 @@ class WorkerPool:
                         f"The job was stopped at this server's limit of {self._seconds:g} seconds. "
                         "Ask for fewer steps or a smaller work_size."
                     )
-                report(Step(done, total, preview))
+                on_step(Step(done, total, preview))
 
             return work(progress)
 
         # ZeroGPU reads the visitor's request from the context, to charge the right quota.
         future = self._pool.submit(contextvars.copy_context().run, timed)
-        future.add_done_callback(lambda _: self._places.release())
+        self._taken.add(future)
+        future.add_done_callback(self._taken.discard)
         try:
             return await asyncio.wrap_future(future)
         finally:
             abandoned.set()
 
 
-class Run(Generic[T]):
-    """A job under way. Iterate for its latest steps, then take `task.result()`. Leaving the loop cancels it."""
+class Task(Generic[T]):
+    """A job under way. Iterate for its latest steps, then take `future.result()`. Leaving the loop cancels it."""
 
-    def __init__(self, job: Callable[[Report], Coroutine[Any, Any, T]]) -> None:
+    def __init__(self, job: Callable[[OnStep], Coroutine[Any, Any, T]]) -> None:
         self._latest: Step | None = None
-        self.task = asyncio.create_task(job(self._report))
+        self.future = asyncio.create_task(job(self._on_step))
 
-    def _report(self, step: Step) -> None:
+    def _on_step(self, step: Step) -> None:
         self._latest = step
 
     async def __aiter__(self) -> AsyncIterator[Step]:
         shown = None
         try:
-            while not (await asyncio.wait([self.task], timeout=STEP_INTERVAL))[0]:
+            while not (await asyncio.wait([self.future], timeout=STEP_INTERVAL))[0]:
                 if (step := self._latest) is not shown and step is not None:
                     shown = step
                     yield step
         finally:
-            self.task.cancel()
+            self.future.cancel()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from stylehub.imaging.picture import Pixels
 from stylehub.training import losses, options, sampling
-from stylehub.training.recipe import Recipe, Step, jittered
+from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE = {"name": "generator", "widths": [16, 32, 64, 128, 128], "blocks": [1, 2, 2, 2, 1]}
 REVERSE = "-reverse"
@@ -28,7 +28,7 @@ class CycleGan(Recipe):
         super().__init__(settings, device)
         self.settings = settings
         self.sides = sampling.Mixture(source, 288), sampling.Mixture(target, 288)
-        self.layouts = nn.ModuleList(losses.LayoutLoss(settings.layout, 2.0) for _ in self.sides)
+        self.layouts = nn.ModuleList(losses.AdaptiveLayoutLoss(settings.layout, 2.0) for _ in self.sides)
         start = settings.start_from
         reverse = f"{Path(start)}{REVERSE}" if start and Path(f"{Path(start)}{REVERSE}").is_dir() else None
         architecture = {**ARCHITECTURE, "residual": settings.photographic}
@@ -37,6 +37,7 @@ class CycleGan(Recipe):
             start,
             work_size=512 if settings.photographic else 896,
             detail=1.0 if settings.photographic else 0.4,
+            two_passes=not settings.photographic,
         )
         self.add_network(architecture, reverse, REVERSE, work_size=512, detail=1.0)
         self.helpers.extend(losses.Discriminator() for _ in self.sides)
@@ -53,7 +54,7 @@ class CycleGan(Recipe):
         """The directions to train. From paintings back to photos is the lesser aim, and gets a third of the steps."""
         return (0, 1) if self.settings.photographic or step % 3 == 0 else (0,)
 
-    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+    def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         settings, few = self.settings, max(1, self.batch // 4)
         # Each generator also gets a few pictures of its own target, which it should leave alone.
         outputs = [self.generate(self.networks[n], torch.cat([batch[n], batch[1 - n][:few]])) for n in kind]
@@ -75,8 +76,8 @@ class CycleGan(Recipe):
             terms += [settings.colour * colour, 5 * losses.gamut_loss(fake)]
             terms.append(3 * losses.grid_loss(seen[2 + n], features[2 + n]))
             if settings.statistics and not n:
-                targets = losses.style_targets(losses.as_one(features[1]))
-                terms.append(settings.statistics * losses.style_loss(losses.as_one(features[2]), targets))
+                style_loss = losses.style_loss_for(losses.as_one(features[1]))
+                terms.append(settings.statistics * style_loss(losses.as_one(features[2])))
             readings = {"adversarial": adversarial, "cycle": cycle, "layout": kept}
         return torch.stack(terms).sum(), readings
 

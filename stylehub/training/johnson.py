@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from stylehub import stats
 from stylehub.hub import catalogue
 from stylehub.imaging.colour import is_grey
 from stylehub.imaging.picture import Pixels, fit
 from stylehub.imaging.reading import read
 from stylehub.inference import to_tensor
+from stylehub.losses import total_variation
 from stylehub.training import losses, options, sampling
-from stylehub.training.recipe import Recipe, Step, jittered
+from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE = {
     "name": "generator",
@@ -39,9 +39,10 @@ class Johnson(Recipe):
         painting = read(style, "style").filled()
         width, height = fit(painting.size, settings.style_size)
         self.painting, self.settings = painting.resized((max(width, 32), max(height, 32))).rgb, settings
-        self.targets = losses.style_targets(self.features(to_tensor(self.painting, device)))
+        views = [self.features(to_tensor(view, device)) for view in (self.painting, self.painting[:, ::-1])]
+        self.style_loss, self.matching_loss = losses.style_loss_for(views[0]), losses.MatchingLoss(views)
         self.photos = sampling.Mixture(data, 384)
-        self.layout = losses.LayoutLoss(settings.layout, 0.5)
+        self.layout = losses.AdaptiveLayoutLoss(settings.layout, 0.5)
         self.grey = is_grey(self.painting)
         self.add_network(ARCHITECTURE, settings.start_from or self._nearest_bundled(), work_size=768, detail=0.4)
         self.helpers.append(losses.Discriminator())
@@ -53,23 +54,23 @@ class Johnson(Recipe):
             if model.card.architecture == ARCHITECTURE:
                 with torch.no_grad():
                     result = self.generate(model.load().to(self.device), photos)
-                    gaps[model.name] = losses.style_loss(self.features(result), self.targets).item()
+                    gaps[model.name] = self.style_loss(self.features(result)).item()
         return min(gaps, key=gaps.__getitem__, default=None)
 
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
         photos = [sampling.photo_crop(self.photos.draw(rng), self.crop, rng) for _ in range(self.batch)]
         return [photos, [sampling.crop(self.painting, self.crop * 3 // 4, rng) for _ in range(max(1, self.batch // 2))]]
 
-    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+    def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         photos, result = jittered(batch[0], self.generate(self.networks[0], batch[0]))
         features = self.features(result.clamp(0, 1))
-        style = losses.style_loss(losses.as_one(features) if self.crop < _WHOLE_STYLE else features, self.targets)
+        style = self.style_loss(losses.as_one(features) if self.crop < _WHOLE_STYLE else features)
         content, kept = self.layout(features, self.features(photos))
         total = style + content + 0.1 * losses.tone_loss(result, photos)
-        total = (
-            total + losses.gamut_loss(result) + 0.5 * stats.total_variation(result) + losses.grid_loss(result, features)
-        )
+        total = total + losses.gamut_loss(result) + 0.5 * total_variation(result) + losses.grid_loss(result, features)
         total = total + self.settings.restraint * losses.invention_loss(result, photos)
+        if self.settings.matching:
+            total = total + self.settings.matching * self.matching_loss(features)
         if self.grey:  # else the content loss keeps a wash of the photo's colours
             total = total + 10 * (result - result.mean(1, keepdim=True)).abs().mean()
         # Statistics alone are met by a few motifs stamped on the photo. The discriminator looks at every patch.

@@ -1,5 +1,8 @@
 """The one training loop: progress, saving as it goes, and picking up after a kill."""
 
+import contextlib
+import hashlib
+import io
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -7,44 +10,55 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import set_seed
+from accelerate.utils import DistributedDataParallelKwargs, set_seed
 from tqdm import tqdm
 
 from stylehub.errors import ParameterError, StyleHubError
-from stylehub.imaging.reading import whole_file
+from stylehub.files import sha256, whole_file
+from stylehub.imaging.listing import list_folder
 from stylehub.training import export
-from stylehub.training.options import Training
+from stylehub.training.options import FOR_THE_CARD, Training
 from stylehub.training.recipe import Recipe
 from stylehub.training.run import Run
 
 SAVE_SECONDS = 60
 # What may differ between a run and its resumption.
-_FREE = {"steps", "minutes", "title", "license", "data_terms"}
+_FREE = {"steps", "minutes", *FOR_THE_CARD}
 
 
 def train(
     make_recipe: Callable[[torch.device], Recipe], settings: Training, inputs: dict[str, Any], out: Path, command: str
 ) -> None:
     """Train until the budget is spent, writing the model to `out` and the run's state beside it as it goes."""
-    identity = {**settings.model_dump(exclude=_FREE), **{name: _places(value) for name, value in inputs.items()}}
-    state_file = out.with_name(f"{out.name}-training") / "state.pt"
+    state_file, identity = out.with_name(f"{out.name}-training") / "state.pt", settings.model_dump(exclude=_FREE)
+    for name, value in inputs.items():
+        paths = [path.resolve() for path in (value if isinstance(value, list) else [value])]
+        identity |= {name: list(map(str, paths)), f"content of {name}": [_digest(path, out) for path in paths]}
     saved = _saved_state(state_file, identity, out)
-    accelerator = Accelerator()
+    # Some steps leave a network out, and each process adapts its own loss weights. Recipes choose their own precision.
+    sharing = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[sharing])
     set_seed(settings.seed)
     torch.backends.cuda.matmul.allow_tf32 = True
     run = Run(make_recipe(accelerator.device), settings, accelerator)
+    export.check_folders(run.recipe, out, resuming=bool(saved))
     if saved:
         run.load(saved)
-    else:
-        export.check_free(run.recipe, out)
     accelerator.wait_for_everyone()
 
     def save() -> None:
-        if accelerator.is_main_process:
+        if not accelerator.is_main_process:
+            return
+        torch.save({**run.state(), "identity": identity}, data := io.BytesIO())  # its own errors name no cause
+        try:
             with whole_file(state_file) as scratch:
-                torch.save({**run.state(), "identity": identity}, scratch)
-            export.write_sheet(run.recipe, run.averaged, state_file.with_name(f"step-{run.step:06}.jpg"))
-            export.write_models(run.recipe, run.averaged, settings, out, command, run.step, run.readings())
+                scratch.write_bytes(data.getbuffer())
+            export.write_sheet(run, state_file.with_name(f"step-{run.step:06}.jpg"))
+            export.write_models(run, out, state_file.parent, command)
+        except OSError as error:
+            raise StyleHubError(
+                f"The run cannot be saved in {state_file.parent}: {error.strerror}. Make room, and repeat the command."
+            ) from None
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     quiet = not accelerator.is_main_process
@@ -63,8 +77,14 @@ def train(
     accelerator.end_training()
 
 
-def _places(paths: Path | list[Path]) -> list[str]:
-    return [str(path.resolve()) for path in (paths if isinstance(paths, list) else [paths])]
+def _digest(path: Path, out: Path) -> str:
+    """Of a picture, or of those in a folder. The run's own files may lie among them, and do not count."""
+    digest, own = hashlib.sha256(), [out.with_name(out.name + suffix) for suffix in ("", "-training", "-reverse")]
+    for picture in list_folder(path).pictures if path.is_dir() else [path]:
+        if not any(map(picture.is_relative_to, own)):
+            with contextlib.suppress(OSError):  # the recipe names what it cannot read
+                digest.update(sha256(picture).encode())
+    return digest.hexdigest()
 
 
 def _saved_state(path: Path, identity: dict[str, Any], out: Path) -> dict[str, Any] | None:
@@ -74,7 +94,8 @@ def _saved_state(path: Path, identity: dict[str, Any], out: Path) -> dict[str, A
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError):
         raise StyleHubError(f"{path} is damaged. Go on in a new folder, with --start-from {out}.") from None
-    if changed := [name for name, value in identity.items() if saved["identity"].get(name) != value]:
+    # What a state does not record is no reason to refuse it.
+    if changed := [name for name, value in identity.items() if saved["identity"].get(name, value) != value]:
         raise ParameterError(
             f"{out} comes from a run with a different {', '.join(changed)}. "
             "Repeat that run's settings to resume it, or choose another output folder."

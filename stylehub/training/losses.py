@@ -1,6 +1,6 @@
 """The perceptual and adversarial losses of the recipes, all on frozen VGG-16 features."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
 from stylehub import stats
+from stylehub.losses import StyleLoss, layout_loss
 from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
 Features = Mapping[str, Tensor]
@@ -20,24 +21,61 @@ _HEAD_SHARES = (0.08, 0.14, 0.22, 0.31, 0.25)  # the deep heads judge shapes, wh
 SCALES = dict(zip(STYLE_LAYERS, (0.65, 1.6, 3.1, 3.5, 2.2), strict=True))
 
 
-def _moments(features: Tensor) -> stats.Moments:
+def _sampled(features: Tensor) -> Tensor:
     """A ninth of the first layer's positions is plenty for its 64 channels."""
-    return stats.moments(features[:, :, ::3, ::3] if features.shape[1] == 64 else features)
+    return features[:, :, ::3, ::3] if features.shape[1] == 64 else features
 
 
-def style_targets(features: Features) -> dict[str, stats.Gaussian]:
-    return {layer: _moments(features[layer]).gaussian(1e-3) for layer in STYLE_LAYERS}
+def style_loss_for(style: Features) -> Callable[[Features], Tensor]:
+    """The style loss over all layers, scaled so that an untouched photo scores about 1 at each."""
+    first = style[STYLE_LAYERS[0]]
+    rough = first.dtype if first.is_cpu else None  # on a CPU the exact form is a large part of a step
+    losses = {layer: StyleLoss(_sampled(style[layer]), rough=rough) for layer in STYLE_LAYERS}
+    return lambda features: torch.stack(
+        [loss(_sampled(features[layer])) / _TYPICAL_DISTANCE[layer] for layer, loss in losses.items()]
+    ).mean()
 
 
-def style_loss(features: Features, targets: Mapping[str, stats.Gaussian]) -> Tensor:
-    """The Wasserstein distance to the style, scaled so that an untouched photo scores about 1 at every layer."""
-    first = features[STYLE_LAYERS[0]]
-    gaps, rough = [], first.dtype if first.is_cpu else None  # on a CPU the exact form is a large part of a step
-    for layer, target in targets.items():
-        size = target.factor.square().sum((1, 2)) + target.mean.square().sum(1)
-        distance = stats.wasserstein(_moments(features[layer]), target, rough=rough)
-        gaps.append((distance / size + 1e-4).sqrt().mean() / _TYPICAL_DISTANCE[layer])
-    return torch.stack(gaps).mean()
+class MatchingLoss:
+    """Draws each hypercolumn towards one of the painting's (Kolkin et al. 2022), matched by optimal transport.
+
+    Statistics alone are met most cheaply by one bold shape, stamped wherever the photo is flat; a stamp matches
+    nothing in the painting. Plain nearest neighbours would all fall on its calmest places, and paint fog.
+    """
+
+    _STACKS = (("relu1_1", "relu2_1", "relu3_1"), ("relu3_1", "relu4_1"))  # each on the grid of its deepest layer
+    _QUERIES, _KEYS = 1500, 3000
+    _TEMPERATURE, _BALANCE, _ITERATIONS = 0.05, 0.95, 12
+
+    def __init__(self, views: Sequence[Features]) -> None:
+        banks = [torch.cat([self._columns(view, stack) for view in views]).float() for stack in self._STACKS]
+        self._banks = [(bank.mean(0), F.normalize(bank - bank.mean(0))) for bank in banks]
+
+    def __call__(self, features: Features) -> Tensor:
+        distances = []
+        for stack, (centre, bank) in zip(self._STACKS, self._banks, strict=True):
+            columns = self._columns(features, stack)
+            queries = F.normalize(_some(columns, self._QUERIES).float() - centre)
+            with torch.no_grad():
+                keys = _some(bank, self._KEYS)
+                kernel = (((queries.to(columns) @ keys.to(columns).T).float() - 1) / self._TEMPERATURE).exp()
+                wanted = torch.ones_like(kernel[0])
+                for _ in range(self._ITERATIONS):  # Sinkhorn's, with the painting's side held a little loosely
+                    wanted = ((kernel @ wanted + 1e-30).reciprocal() @ kernel + 1e-30) ** -self._BALANCE
+            distances.append(1 - (queries * keys[(kernel * wanted).max(1).indices]).sum(1).mean())
+        return torch.stack(distances).mean()
+
+    @staticmethod
+    def _columns(features: Features, stack: Sequence[str]) -> Tensor:
+        parts = []
+        for index, layer in enumerate(stack, 1):
+            x = F.avg_pool2d(features[layer], 2 ** (len(stack) - index))
+            parts.append(stats.rows(x).flatten(0, 1) / (SCALES[layer] * x.shape[1] ** 0.5))
+        return torch.cat(parts, 1)
+
+
+def _some(rows: Tensor, count: int) -> Tensor:
+    return rows[torch.randint(len(rows), (count,), device=rows.device)]
 
 
 def tone_loss(result: Tensor, content: Tensor) -> Tensor:
@@ -84,7 +122,7 @@ def gamut_loss(result: Tensor) -> Tensor:
     return (result - result.clamp(0, 1)).abs().mean()
 
 
-class LayoutLoss(nn.Module):
+class AdaptiveLayoutLoss(nn.Module):
     """A content loss whose weight finds itself: it grows while less of the layout is kept than was asked for."""
 
     def __init__(self, target: float, weight: float) -> None:
@@ -94,8 +132,8 @@ class LayoutLoss(nn.Module):
 
     def forward(self, result: Features, content: Features) -> tuple[Tensor, Tensor]:
         """The loss, and the layout kept."""
-        kept = stats.correlation(result[CONTENT_LAYER], content[CONTENT_LAYER]).mean()
-        edges = stats.correlation(result["relu3_1"], content["relu3_1"]).mean()
+        kept = 1 - layout_loss(result[CONTENT_LAYER], content[CONTENT_LAYER])
+        edges = 1 - layout_loss(result["relu3_1"], content["relu3_1"])
         self.weight.mul_((0.03 * (self.target - kept.detach())).nan_to_num().exp()).clamp_(*self.bounds)
         return self.weight * (1 - 0.9 * kept - 0.1 * edges), kept
 
@@ -119,6 +157,8 @@ class Discriminator(nn.Module):
 
     def forward(self, real: Features, fake: Features, condition: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The generator's loss and the discriminator's own. Each reaches only its owner, so they can be summed."""
+        # Logistic, as in Pix2Pix. CycleGAN's least squares and pool of old fakes steady a discriminator on pixels;
+        # these heads are held by spectral norm, on features that never change.
         fooling, judging = [], []
         for layer, share in zip(STYLE_LAYERS, _HEAD_SHARES, strict=True):
             head: Any = self.heads[layer]

@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from stylehub.core.params import Options
+from stylehub.core.params import Options, PictureParam
 
 DEFAULT_MINUTES = 15
+FOR_THE_CARD = {"title", "license", "data_terms", "sample"}  # settings that do not change what is learned
 
 
 class Training(Options):
@@ -20,11 +21,13 @@ class Training(Options):
     title: str | None = Field(None, description="The model's title in its card")
     license: str = Field("unknown", description="The model's licence, as a Hub identifier")
     data_terms: str = Field("", description="Where the training data is from and its terms, for the card")
+    sample: PictureParam | None = Field(None, description="The input for the card's sample; an example by default")
 
 
 class Johnson(Training):
     style_size: int = Field(600, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
     layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    matching: float = Field(0, ge=0, le=100, description="Weight of matching each place to one in the painting")
     restraint: float = Field(6, ge=0, le=100, description="Weight against motifs that the photo does not suggest")
     adversarial: float = Field(
         0.035, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
@@ -46,6 +49,9 @@ class CycleGan(Training):
 
 
 class Pix2Pix(Training):
+    input: Literal["auto", "photo", "labels", "edges"] = Field(
+        "auto", description="What the inputs are, for the card; auto tells from the pictures"
+    )
     direction: Literal["left-to-right", "right-to-left"] = Field(
         "left-to-right", description="Which half of a side-by-side picture is the input"
     )

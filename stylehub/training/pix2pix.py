@@ -9,13 +9,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylehub import stats
 from stylehub.errors import ParameterError, PictureError
+from stylehub.imaging import colour, labels
 from stylehub.imaging.picture import Pixels, resize, size_of
+from stylehub.losses import layout_loss
 from stylehub.nets.generator import tone_of
 from stylehub.nets.vgg import CONTENT_LAYER
 from stylehub.training import losses, options, sampling, sketches
-from stylehub.training.recipe import Recipe, Step, jittered
+from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE: dict[str, Any] = {
     "name": "generator",
@@ -50,21 +51,33 @@ class Pix2Pix(Recipe):
             self.pairs = [sampling.Collection(sampling.files_in(pairs), _side_by_side)]
         else:
             self.pairs = [sampling.Collection(sampling.files_in(folder), _with_contours) for folder in paintings or ()]
-        kind = "sketch" if paintings else "photo"
-        network = self.add_network(ARCHITECTURE, settings.start_from, work_size=_SIDE, detail=0.0, input=kind)
+        self.has_example, takes = self.sketching, {"input": "sketch"} if paintings else self._input_fields()
+        network = self.add_network(ARCHITECTURE, settings.start_from, work_size=_SIDE, detail=0.0, **takes)
         rng, count = sampling.seeded(settings.seed), len(network.palettes)
         tones = [tone_of(self.batch_of(rng)[1]) for _ in range(count // self.batch + 1)]
         network.palettes.copy_(torch.cat(tones)[:count])
         self.helpers.append(losses.Discriminator(conditional=True))
 
+    def _pair(self, rng: sampling.Rng) -> list[Pixels]:
+        backwards = self.settings.direction == "right-to-left" and not self.sketching
+        return np.dsplit(self.pairs[rng.integers(len(self.pairs))].draw(rng), 2)[:: -1 if backwards else 1]
+
+    def _input_fields(self) -> dict[str, Any]:
+        """What the card says of the input, judged from some of it. The app offers a canvas for all but photos."""
+        rng = sampling.seeded(0)
+        inputs = np.concatenate([self._pair(rng)[0][:_SIDE, :_SIDE] for _ in range(32)])
+        if (kind := self.settings.input) == "auto":
+            on_paper = colour.is_grey(inputs) and np.mean(inputs > 230) > 0.7
+            kind = "edges" if on_paper else "labels" if labels.is_label_map(inputs) else "photo"
+        found = labels.colours_of(inputs, side=len(inputs))[:_MOST_LABELS] if kind == "labels" else []
+        return {"input": kind, "palette": {f"label {n}": f"#{bytes(rgb).hex()}" for n, rgb in enumerate(found, 1)}}
+
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
         crops = []
         for _ in range(self.batch):
-            first, second = np.dsplit(self.pairs[rng.integers(len(self.pairs))].draw(rng), 2)
+            first, second = self._pair(rng)
             if self.sketching:
                 first = sketches.sketch(first, rng)
-            elif self.settings.direction == "right-to-left":
-                first, second = second, first
             # The same seed gives both pictures the same window.
             zoom, window = max(1, rng.uniform(0.8, 1.25)), int(rng.integers(2**31))
             crops += [
@@ -73,18 +86,20 @@ class Pix2Pix(Recipe):
             ]
         return [crops[::2], crops[1::2]]
 
-    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+    def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         settings, (inputs, targets) = self.settings, batch
+        # Unlike the paper's, it is told the target's mean colours. A drawing says nothing of them, so under L1 it
+        # would paint their average, a brown. In use the seed picks them from the training pictures'.
         result = self.generate(self.networks[0], inputs, tone_of(targets))
         readings = {"l1": F.l1_loss(result, targets)}
         total = settings.l1 * readings["l1"] + 5 * losses.gamut_loss(result)
         if settings.adversarial or settings.perceptual:
             inputs, *seen = jittered(inputs, targets, result.clamp(0, 1), by=32)
             real, fake = (self.features(picture + 0.01 * torch.randn_like(picture)) for picture in seen)
-            alike = sum(stats.correlation(real[layer], fake[layer]).mean() for layer in ("relu3_1", CONTENT_LAYER)) / 2
+            unlike = sum(layout_loss(real[layer], fake[layer]) for layer in ("relu3_1", CONTENT_LAYER)) / 2
             total = total + 2 * losses.grid_loss(seen[1], fake)
             readings["adversarial"] = self.adversarial_loss(real, fake, settings.adversarial, inputs)
-            total = total + settings.perceptual * (1 - alike) + readings["adversarial"]
+            total = total + settings.perceptual * unlike + readings["adversarial"]
         return total, readings
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
@@ -92,7 +107,7 @@ class Pix2Pix(Recipe):
         return [inputs, self.generate(networks[0], inputs, tone_of(targets)), targets]
 
 
-_SIDE = 256
+_SIDE, _MOST_LABELS = 256, 32
 
 
 def _side_by_side(path: Path) -> Pixels:

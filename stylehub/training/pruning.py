@@ -7,8 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub import stats
-from stylehub.nets import vgg
+from stylehub.hub import vgg
 from stylehub.nets.layers import pad
+from stylehub.nets.vgg import STYLE_LAYERS
 
 COLOUR_GAIN = 4.0  # gives the colour channels about the variance of the others
 _SAMPLES = 60_000
@@ -23,7 +24,7 @@ def prune_into(convolutions: Sequence[nn.Conv2d], pictures: Tensor) -> None:
     teacher = vgg.load(pictures.device)
     wide, narrow = ((pictures - teacher.mean) / teacher.deviation).to(teacher.mean), pictures
     for index, convolution in enumerate(convolutions):
-        if teacher.names[index] in vgg.STYLE_LAYERS[1:]:
+        if teacher.names[index] in STYLE_LAYERS[1:]:
             wide, narrow = F.max_pool2d(wide, 2), F.max_pool2d(narrow, 2)
         wide = F.conv2d(pad(wide), teacher.weights[index], teacher.biases[index])
         batch, _, height, width = wide.shape
@@ -43,7 +44,7 @@ def prune_into(convolutions: Sequence[nn.Conv2d], pictures: Tensor) -> None:
 
 def _most_telling(activations: Tensor, count: int) -> list[int]:
     """Greedily, the channels from which the variance of all can best be predicted."""
-    left, chosen = activations.double().T.cov().cpu(), []
+    left, chosen = activations.cpu().double().T.cov(), []
     for _ in range(count):
         best = int((left.square().sum(0) / (left.diagonal() + 1e-6)).argmax())
         chosen.append(best)
@@ -52,9 +53,10 @@ def _most_telling(activations: Tensor, count: int) -> list[int]:
 
 
 def _least_squares(inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """In float64, and so on the CPU: MPS has none."""
     size = inputs.shape[1]
-    mean, covariance = stats.moments(torch.cat([inputs, targets], 1).double().T[None, :, :, None])
+    mean, covariance = stats.moments(torch.cat([inputs, targets], 1).cpu().double().T[None, :, :, None])
     # The ridge keeps the weights small enough for bfloat16.
     factor = stats.Moments(mean[:, :size], covariance[:, :size, :size]).gaussian(1e-3).factor[0]
     weight = torch.cholesky_solve(covariance[0, :size, size:], factor).T
-    return weight, mean[0, size:] - weight @ mean[0, :size]
+    return weight.float().to(inputs.device), (mean[0, size:] - weight @ mean[0, :size]).float().to(inputs.device)

@@ -1,16 +1,16 @@
 """What the loop needs from a method's recipe."""
 
-import pkgutil
 from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from stylehub import hub, nets
+from stylehub import hub
 from stylehub.errors import ModelError
+from stylehub.hub import vgg
 from stylehub.imaging.picture import Pixels
-from stylehub.nets import vgg
+from stylehub.nets.building import build
 from stylehub.nets.generator import tone_of
 from stylehub.nets.layers import noise_field
 from stylehub.training import optimizers
@@ -18,13 +18,14 @@ from stylehub.training.losses import LAYERS, Features
 from stylehub.training.options import Training
 from stylehub.training.sampling import Rng, as_batch, stacked
 
-Step = tuple[Tensor, dict[str, Tensor]]  # the total to minimise, and the readings to show
+Losses = tuple[Tensor, dict[str, Tensor]]  # the total to minimise, and the readings to show
 
 
 class Recipe(nn.Module):
     """Its state is everything that a run needs to resume."""
 
     method: ClassVar[str]
+    has_example = True  # whether one of the example pictures suits it, for the card's sample
     rate: ClassVar[float]
     momentum: ClassVar[float] = 0.9
     discriminator_rate: ClassVar[float] = 5e-4
@@ -43,8 +44,7 @@ class Recipe(nn.Module):
 
     def add_network(self, architecture: Mapping[str, Any], start: str | None, suffix: str = "", **card: Any) -> Any:
         if start in (None, "scratch"):
-            arguments = {key: value for key, value in architecture.items() if key != "name"}
-            network = pkgutil.resolve_name(nets.ARCHITECTURES[architecture["name"]])(**arguments)
+            network = build(architecture)
             optimizers.initialise(network)
         else:
             model = hub.resolve(start)
@@ -63,7 +63,7 @@ class Recipe(nn.Module):
         """For a recipe whose steps differ. On a GPU each kind is recorded once, so nothing else may branch."""
         return None
 
-    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+    def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         raise NotImplementedError
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:

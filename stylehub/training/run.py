@@ -27,6 +27,7 @@ class Run:
         self.settings, self.accelerator = settings, accelerator
         self.averaged = copy.deepcopy(recipe.networks).requires_grad_(False)
         self.step, self.seconds = 0, 0.0
+        self._shared = accelerator.prepare_model(recipe)  # between processes, it averages the gradients
         self._optimizers = recipe.optimizers()
         self._gradients = _one_gradient_buffer([p for p in recipe.parameters() if p.requires_grad])
         self._readings: dict[str, Tensor] = {}
@@ -60,11 +61,9 @@ class Run:
     def _update(self, inputs: list[Tensor], kind: Hashable) -> None:
         (rate, recent), *pictures = (tensor.to(self.accelerator.device) for tensor in inputs)
         self._gradients.zero_()
-        loss, readings = self.recipe.losses([sampling.as_batch(stack) for stack in pictures], kind)
+        loss, readings = self._shared([sampling.as_batch(stack) for stack in pictures], kind)
         self.accelerator.backward(loss)
         self._gradients.nan_to_num_(0, 0, 0)
-        if self.accelerator.num_processes > 1:
-            self._gradients.copy_(self.accelerator.reduce(self._gradients, "mean"))
         for optimizer in self._optimizers:
             scheduled = optimizer.defaults["lr"] * rate
             for group in optimizer.param_groups:
@@ -108,10 +107,7 @@ class Run:
 
 
 def _one_gradient_buffer(parameters: list[torch.nn.Parameter]) -> Tensor:
-    """Make every gradient a view of one tensor, which is cleared, checked and shared between processes at once.
-
-    This stands in for DistributedDataParallel, which cannot follow networks that run several times in a step.
-    """
+    """Make every gradient a view of one tensor, which is cleared and checked at once."""
     buffer = parameters[0].new_zeros(sum(parameter.numel() for parameter in parameters))
     for parameter, part in zip(parameters, buffer.split([p.numel() for p in parameters]), strict=True):
         parameter.grad = part.as_strided(parameter.shape, parameter.stride())

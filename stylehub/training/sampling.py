@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from stylehub.errors import PictureError
+from stylehub.imaging.listing import list_folder
 from stylehub.imaging.picture import Pixels
-from stylehub.imaging.reading import pictures_in, read
+from stylehub.imaging.reading import read
 
 IN_MEMORY = 2048  # decoded pictures kept for each collection; a larger one is read again as needed
 log = logging.getLogger("stylehub")
@@ -27,7 +28,7 @@ def load(path: Path, short_side: int) -> Pixels:
 
 
 def files_in(folder: Path) -> list[Path]:
-    if not (files := pictures_in(folder)):
+    if not (files := list_folder(folder).pictures):
         raise PictureError(f"There are no pictures in {folder}. Name a folder of JPEG, PNG or other picture files.")
     return files
 
@@ -73,7 +74,7 @@ class Mixture:
         return self._collections[rng.integers(len(self._collections))].draw(rng)
 
 
-def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0, mirror: bool = True) -> Pixels:
+def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0) -> Pixels:
     """A random square, enlarged by `zoom` or by as much as it takes to fill `side`."""
     height, width = picture.shape[:2]
     span = min(round(side / zoom), height, width)
@@ -81,7 +82,7 @@ def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0, mirror: bool =
     part = picture[top : top + span, left : left + span]
     if span != side:
         part = cv2.resize(part, (side, side), interpolation=cv2.INTER_CUBIC if span < side else cv2.INTER_AREA)
-    return cv2.flip(part, 1) if mirror and rng.random() < 0.5 else part
+    return cv2.flip(part, 1) if rng.random() < 0.5 else part
 
 
 def photo_crop(picture: Pixels, side: int, rng: Rng) -> Pixels:

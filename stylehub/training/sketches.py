@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from stylehub.imaging.lines import clean_lines
-from stylehub.imaging.picture import Picture, Pixels
+from stylehub.imaging.picture import Pixels
+from stylehub.inference import to_pixels, to_tensor
+from stylehub.nets.lines import clean_lines
 from stylehub.training.sampling import Rng
 
 _SMOOTHING = (2.0, 3.5, 5.5)
@@ -39,4 +40,4 @@ def sketch(ranks: Pixels, rng: Rng) -> Pixels:
         points = cv2.approxPolyDP(contour, looseness, True)[:, 0].astype(int)
         moved = (points + wobble[points[:, 1], points[:, 0]]) * 16
         cv2.polylines(canvas, [moved.astype(np.int32)], True, 0, pen, cv2.LINE_AA, shift=4)
-    return clean_lines(Picture(cv2.cvtColor(canvas, cv2.COLOR_GRAY2RGB)))
+    return to_pixels(clean_lines(to_tensor(canvas)))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from stylehub import stats
 from stylehub.imaging.picture import Pixels
 from stylehub.training import losses, options, patterns, pruning, sampling
-from stylehub.training.recipe import Recipe, Step, jittered
+from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE = {"name": "autoencoder", "widths": [16, 32, 64, 128, 128], "before": [1, 2, 1, 1], "after": [0, 1, 1]}
 _INVERSION_STEPS, _INVERSION_SHARE = 2000, 0.2
@@ -26,7 +26,7 @@ class Wct(Recipe):
         super().__init__(settings, device)
         self.settings = settings
         self.photos, self.paintings = sampling.Mixture(data, 384), sampling.Mixture(styles, 768)
-        self.layout = losses.LayoutLoss(settings.layout, 0.2)
+        self.layout = losses.AdaptiveLayoutLoss(settings.layout, 0.2)
         network = self.add_network(ARCHITECTURE, settings.start_from, work_size=1024, detail=0.4).to(device)
         self.from_scratch = settings.start_from in (None, "scratch")
         if self.from_scratch:
@@ -51,7 +51,7 @@ class Wct(Recipe):
             return "inversion"
         return "zca" if step % 12 == 0 else "optimal"
 
-    def losses(self, batch: list[Tensor], kind: Any) -> Step:
+    def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         photos, styles = batch
         if kind == "inversion":
             inversion = self._inversion(torch.cat([photos[::2], styles[::2]]))
@@ -59,7 +59,7 @@ class Wct(Recipe):
         inversion = self._inversion(torch.cat([photos[:1], styles[:1]]))
         photos, result = jittered(photos, self._restyle(self.networks[0], photos, styles, kind))
         features, style_features = self.features(result.clamp(0, 1)), self.features(styles)
-        style = losses.style_loss(features, losses.style_targets(style_features))
+        style = losses.style_loss_for(style_features)(features)
         content, kept = self.layout(features, self.features(photos))
         total = style + content + 0.08 * losses.tone_loss(result, photos) + losses.gamut_loss(result)
         total = total + losses.grid_loss(result, features) + 0.03 * inversion
@@ -75,17 +75,17 @@ class Wct(Recipe):
                 return stats.transport(source, target, transform, steps=6)(features)
 
         with self.autocast():
-            codes = network.describe(styles)
+            codes = network.encode(styles)
             return network.restyle(photos, recolour, codes, self.noise(photos)).float()
 
     def _inversion(self, pictures: Tensor) -> Tensor:
         """Each block undoes its level, and what it returns encodes to the same features again, or it would blur."""
         network: Any = self.networks[0]
         with self.autocast():
-            codes = network.describe(pictures)
-            terms = [20 * F.l1_loss(network.descend(1, codes[1]).float(), pictures)]
+            codes = network.encode(pictures)
+            terms = [20 * F.l1_loss(network.decode(1, codes[1]).float(), pictures)]
             for level in range(2, 6):
-                below = network.descend(level, codes[level])
+                below = network.decode(level, codes[level])
                 again = network.encoders[level - 1](below)
                 terms += [
                     F.mse_loss(a.float(), b.float()) for a, b in ((below, codes[level - 1]), (again, codes[level]))

@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from stylehub import hub, stylize
 from stylehub.errors import ParameterError, ResourceError, StyleHubError
 from stylehub.imaging.reading import read
-from stylehub.server import guards, storage
+from stylehub.server import gpu, guards, storage
 from stylehub.server.limits import CAMERAS, QUEUE_SIZE, QUICK_PLACES, Limits
 from stylehub.server.service import Service
 from stylehub.ui import page
@@ -30,10 +30,11 @@ def serve(
     """
     service = Service(_offered(models), Limits.from_environment())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are deleted then too
-    guards.refuse_addresses()
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one
     gr.set_static_paths([storage.EXAMPLES, *filter(None, (model.sample for model in service.models.values()))])
-    with storage.private_folder(), contextlib.closing(service):
+    with guards.refusing_addresses(), storage.private_folder(), contextlib.closing(service):
+        if gpu.SHARED:  # a worker that is forked in the middle of an import would wait for its end for ever
+            _warm_up()
         app = page.build(service).queue(max_size=QUEUE_SIZE, default_concurrency_limit=QUICK_PLACES)
         try:
             app.launch(

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-import numpy as np
 from PIL import ImageColor
 
 from stylehub.errors import PictureError, StyleHubError
-from stylehub.imaging.masks import blend
+from stylehub.imaging import labels
 from stylehub.imaging.picture import Picture, Pixels, Size, fit
 from stylehub.server import storage
 from stylehub.server.service import Service
@@ -87,13 +86,6 @@ def rgb(colour: str) -> tuple[int, ...]:
     return ImageColor.getrgb(colour)
 
 
-def on_paper(painted: Picture, paper: str) -> Picture:
-    if painted.alpha is None:
-        return painted
-    return Picture(blend(np.full_like(painted.rgb, rgb(paper)), painted.rgb, painted.alpha))
-
-
 def nearest(painted: Picture, palette: Mapping[str, str]) -> Pixels:
     """The index in the palette of each pixel. A browser smooths the edges of strokes, so few match exactly."""
-    colours = np.array([rgb(colour) for colour in palette.values()], np.int16)
-    return np.argmin([np.abs(painted.rgb - colour).sum(2) for colour in colours], axis=0)
+    return labels.nearest(painted.rgb, [rgb(colour) for colour in palette.values()])

@@ -1,12 +1,14 @@
 """Controls, made from the declarations of the parameters."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 from gradio.components import Component
 
 from stylehub import methods
+from stylehub.core.method import Method
 from stylehub.core.params import Common, Options, Spec
 from stylehub.errors import ParameterError
 from stylehub.server.requests import open_specs
@@ -26,6 +28,8 @@ class Fields:
 
     def __init__(self, options: type[Options], only: Collection[str] | None = None, skip: Collection[str] = ()) -> None:
         specs = [spec for spec in open_specs(options) if spec.name not in skip and (only is None or spec.name in only)]
+        # What a preset may change shows as automatic, since the control cannot know which preset will be chosen.
+        specs = [replace(spec, default=None) if spec.follows_preset else spec for spec in specs]
         specs.sort(key=lambda spec: spec.name != "preset")
         self._controls = {spec: _control(spec) for spec in specs}
         self.inputs = set(self._controls.values())
@@ -41,13 +45,13 @@ class Settings:
 
     def __init__(
         self,
-        names: Sequence[str] = (),
+        offered: Sequence[Method] = (),
         button: gr.Button | None = None,
         *,
         extra: type[Options] = Options,
         skip: Collection[str] = (),
     ) -> None:
-        self._offered = [methods.available()[name] for name in names if name in methods.available()]
+        self._offered = [method for method in offered if method.takes == "picture"]
         self.method = gr.Radio(
             [(method.title, method.name) for method in self._offered],
             value=self._offered[0].name if self._offered else None,
@@ -80,8 +84,7 @@ class Settings:
             name = methods.get(values[self.method]).name
             if name not in self._own:
                 raise ParameterError(f"{name} is not offered here. Choose from: {', '.join(self._own)}.")
-            # The default goes unnamed, so that pictures and trained models can share a job.
-            params |= self._own[name].params(values) | ({} if name == methods.DEFAULT else {"method": name})
+            params |= self._own[name].params(values) | {"method": name}
         return params
 
 

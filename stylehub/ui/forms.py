@@ -7,12 +7,14 @@ from typing import Any
 
 import gradio as gr
 
+from stylehub import methods
+from stylehub.core.method import Category
 from stylehub.hub import Model
 from stylehub.server import storage
 from stylehub.server.requests import Request
 from stylehub.server.service import Service
 from stylehub.ui.controls import INSTANT, Settings, Values
-from stylehub.ui.runner import Result
+from stylehub.ui.runner import ResultView
 from stylehub.ui.widgets import Example, example, examples, inputs_column, model_tiles, picture_input, result_column
 
 
@@ -35,7 +37,7 @@ def name_of(photo: Any) -> str:
 
 
 def photo_and_picture(
-    service: Service, methods: Sequence[str], style_label: str, action: str, pairs: Sequence[Pair], *, source: str = ""
+    service: Service, category: Category, style_label: str, action: str, pairs: Sequence[Pair], *, source: str = ""
 ) -> None:
     """`source` labels a box for the method's parameter of that name."""
     with gr.Row():
@@ -45,7 +47,7 @@ def photo_and_picture(
                 style = picture_input(service, style_label)
             sources = [picture_input(service, source, height=150)] if source else []
             button = gr.Button(action, variant="primary", render=False)
-            settings = Settings(methods, button, skip=["feather"])
+            settings = Settings(methods.ranked(category), button, skip=["feather"])
         with result_column():
             reset: dict[Any, Any] = dict.fromkeys(sources)
             shown = [
@@ -53,7 +55,7 @@ def photo_and_picture(
                 for one in pairs
             ]
             filled = examples(shown, [photo, style, settings.method, *sources])
-            result = Result(service, "Add two pictures, or try an example.")
+            result = ResultView(service, "Add two pictures, or try an example.")
 
     def take(values: Values) -> Request:
         content = service.picture(values[photo], "photo")
@@ -80,7 +82,7 @@ def photo_and_model(service: Service, models: Sequence[Model], heading: str, sam
             )
         with result_column():
             choice = model_tiles(models, heading)
-            result = Result(service, "Click a style.")
+            result = ResultView(service, "Click a style.")
 
     def take(values: Values) -> Request:
         content = service.picture(values[photo], "photo")

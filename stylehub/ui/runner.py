@@ -9,17 +9,16 @@ import gradio as gr
 from gradio.components import Component
 
 from stylehub.errors import StyleHubError
-from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server import storage
-from stylehub.server.requests import Request
+from stylehub.server.requests import Request, Result
 from stylehub.server.service import Service
-from stylehub.server.workers import Report, Run, Step
+from stylehub.server.workers import OnStep, Step, Task
 from stylehub.ui.controls import INSTANT, Values
 from stylehub.ui.widgets import RAW
 
 Updates = dict[Component, Any]
-Job = Callable[[Values, Report], Coroutine[Any, Any, Updates]]
+Handler = Callable[[Values, OnStep], Coroutine[Any, Any, Updates]]
 
 
 def status(text: str, share: float | None = None, *, error: bool = False) -> str:
@@ -32,7 +31,7 @@ class Runner:
 
     def __init__(self, hint: str, unit: str = "Step") -> None:
         self._unit = unit
-        self._runs: dict[str | None, Run[Updates]] = {}
+        self._runs: dict[str | None, Task[Updates]] = {}
         with gr.Row(elem_classes="status-row"):
             self.status = gr.HTML(status(hint), elem_classes="status")
             self._cancel = gr.Button("Cancel", visible=False, size="md", scale=0, min_width=100)
@@ -40,7 +39,7 @@ class Runner:
 
         async def cancel(request: gr.Request) -> None:
             if run := self._runs.get(request.session_hash):
-                run.task.cancel()
+                run.future.cancel()
 
         self._cancel.click(cancel, **INSTANT)
 
@@ -49,7 +48,7 @@ class Runner:
         triggers: Sequence[Callable[..., Any]],
         inputs: Collection[Component],
         outputs: Collection[Component],
-        job: Job,
+        job: Handler,
         show: Callable[[Any], Updates],
     ) -> None:
         """On each trigger run `job`, and `show` the preview of each of its steps."""
@@ -57,15 +56,15 @@ class Runner:
         async def handle(values: Values, request: gr.Request) -> AsyncIterator[Any]:
             visitor = request.session_hash
             if earlier := self._runs.get(visitor):
-                earlier.task.cancel()
-            run = self._runs[visitor] = Run(lambda report: job(values, report))
+                earlier.future.cancel()
+            run = self._runs[visitor] = Task(lambda on_step: job(values, on_step))
             try:
                 yield {self.status: status("Working…", 0)}
                 async for step in run:
                     yield self._busy(step) | ({} if step.preview is None else show(step.preview))
                 yield self._outcome(run) if self._runs.get(visitor) is run else gr.skip()
             finally:
-                run.task.cancel()
+                run.future.cancel()
                 if self._runs.get(visitor) is run:
                     del self._runs[visitor]
 
@@ -81,20 +80,20 @@ class Runner:
             self.download: gr.update(visible=False),
         }
 
-    def _outcome(self, run: Run[Updates]) -> Updates:
+    def _outcome(self, run: Task[Updates]) -> Updates:
         idle: Updates = {self._cancel: gr.update(visible=False)}
-        if run.task.cancelled():
+        if run.future.cancelled():
             return idle | {self.status: status("Cancelled.")}
         try:
-            return idle | run.task.result()
-        except (StyleHubError, gr.Error) as error:  # ZeroGPU raises the second, for a spent quota
-            return idle | {self.status: status(getattr(error, "message", str(error)), error=True)}
+            return idle | run.future.result()
+        except StyleHubError as error:
+            return idle | {self.status: status(str(error), error=True)}
         except Exception:  # the page must not be left saying that it is at work
             logging.getLogger(__name__).exception("A job failed.")
             return idle | {self.status: status("The job failed on the server, whose log says why.", error=True)}
 
 
-class Result:
+class ResultView:
     """A before-and-after slider, or a plain picture, with its full-size download."""
 
     def __init__(self, service: Service, hint: str, *, slider: bool = True) -> None:
@@ -111,8 +110,8 @@ class Result:
     def connect(
         self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Request]
     ) -> None:
-        async def job(values: Values, report: Report) -> Updates:
-            return await self._studio.paint(lambda: take(values), self._deliver, report)
+        async def job(values: Values, on_step: OnStep) -> Updates:
+            return await self._studio.paint(lambda: take(values), self._deliver, on_step)
 
         def show(preview: Any) -> Updates:
             path = str(storage.save_view(read(preview)))
@@ -120,11 +119,16 @@ class Result:
 
         self._runner.connect(triggers, inputs, [self._view], job, show)
 
-    def _deliver(self, order: Request, result: Picture, seconds: float) -> Updates:
-        after = str(storage.save_view(result))
-        download = storage.save_lossless(result, f"{order.name}-stylized")
+    def _deliver(self, request: Request, result: Result) -> Updates:
+        picture, seconds, note = result
+        after = str(storage.save_view(picture))
+        download = storage.save_lossless(picture, f"{request.name}-stylized")
         return {
-            self._view: (str(storage.save_view(order.content.resized(result.size))), after) if self._slider else after,
+            self._view: (str(storage.save_view(request.content.resized(picture.size))), after)
+            if self._slider
+            else after,
             self._runner.download: gr.update(value=str(download), visible=True),
-            self._runner.status: status("Done: {} by {} pixels in {:.2f} s.".format(*result.size, seconds)),
+            self._runner.status: status(
+                "Done: {} by {} pixels in {:.2f} s. {}".format(*picture.size, seconds, note).strip()
+            ),
         }

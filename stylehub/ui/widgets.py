@@ -96,7 +96,7 @@ class StyleChoice:
 
     def __init__(self, service: Service, label: str, height: int) -> None:
         self._studio, self._label = service, label
-        ready_made = [(title_of(model), model.name) for model in service.models_of("johnson", "cyclegan")]
+        ready_made = [(title_of(model), model.name) for model in service.models_of("style", "collection")]
         self._box = picture_input(service, label, height=height, min_width=120)
         self._list = gr.Dropdown([self.OWN, *ready_made], label=f"{label} to use", container=False, filterable=False)
         self._box.upload(lambda: self.OWN, None, self._list, **INSTANT)

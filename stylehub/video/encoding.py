@@ -1,7 +1,7 @@
 """Writing frames and sound as a file that a browser plays. No metadata is copied, so no place or date either."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -9,15 +9,16 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 from PIL import Image
 
 from stylehub.errors import PictureError
-from stylehub.imaging import masks
-from stylehub.imaging.picture import Picture, Size
-from stylehub.imaging.reading import check_size, whole_file
-from stylehub.video.clips import MAX_FRAME_PIXELS, SCALING, Clip, Frame, start_of
+from stylehub.files import whole_file
+from stylehub.imaging.picture import Picture, Size, check_size
+from stylehub.video.clips import MAX_FRAME_PIXELS, Clip, Frame
+from stylehub.video.recordings import SCALING
+from stylehub.video.sound import SoundTrack
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Format:
     muxer_options: dict[str, str] = field(default_factory=dict)
     sound_codec: str | None = None
     sound_copied: tuple[str, ...] = ()  # what browsers play in this container, and so needs no second encoding
+    max_side: int = 16_383
 
 
 _X264 = {"crf": "18", "preset": "veryfast"}
@@ -39,7 +41,7 @@ FORMATS = {
     ".mov": Format("mov", "libx264", _X264, _INDEX_FIRST, "aac", ("aac",)),
     ".mkv": Format("matroska", "libx264", _X264, {}, "aac", ("aac", "mp3", "opus", "vorbis", "flac")),
     ".webm": Format("webm", "libvpx-vp9", _VP9, {}, "libopus", ("opus", "vorbis")),
-    ".gif": Format("gif", "gif"),
+    ".gif": Format("gif", "gif", max_side=65_535),
 }
 
 
@@ -50,19 +52,23 @@ def video_format(path: Path) -> Format:
 
 
 @contextlib.contextmanager
-def writing(path: Path, size: Size, clip: Clip, source: InputContainer) -> Iterator["Writer"]:
+def writing(path: Path, size: Size, clip: Clip) -> Iterator["Writer"]:
     """A writer whose file becomes `path` only if the block ends well."""
     kind = video_format(path)
     check_size(size, "resulting video", MAX_FRAME_PIXELS)
-    options = kind.muxer_options
-    if kind.codec == "gif":
-        options = {"loop": str(-1 if clip.loops is None else clip.loops)}
+    if max(size) > kind.max_side:
+        raise PictureError(
+            f"{path} cannot be written: its format holds {kind.max_side} pixels a side. Use a smaller size."
+        )
+    options = (
+        {"loop": str({0: 0, 1: -1}.get(clip.plays, clip.plays - 1))} if kind.codec == "gif" else kind.muxer_options
+    )
     with contextlib.ExitStack() as stack:
         with _write_errors(path):
             scratch = stack.enter_context(whole_file(path))
             container = av.open(str(scratch.absolute()), "w", kind.muxer, container_options=options)
             stack.callback(_abandon, container)
-            writer = Writer(path, container, kind, size, clip, source)
+            writer = Writer(path, container, kind, size, clip)
         yield writer
         with _write_errors(path):
             writer.finish()
@@ -82,17 +88,20 @@ def _write_errors(path: Path) -> Iterator[None]:
 
 
 class Writer:
-    def __init__(
-        self, path: Path, container: OutputContainer, kind: Format, size: Size, clip: Clip, source: InputContainer
-    ) -> None:
-        self._path, self._container = path, container
-        self._pictures = (_GifTrack if kind.codec == "gif" else _VideoTrack)(container, kind, size, clip.rate)
-        self._sounds = {
-            stream.index: _SoundTrack(container, kind, stream, start_of(source))
-            for stream in source.streams.audio
-            if kind.sound_codec and stream.codec_context and stream.sample_rate
-        }
-        container.start_encoding()
+    def __init__(self, path: Path, container: OutputContainer, kind: Format, size: Size, clip: Clip) -> None:
+        self._path, self._container, self._kind = path, container, kind
+        track = _GifTrack if kind.codec == "gif" else _VideoTrack
+        self._pictures = track(container, kind, size, clip.rate)
+        self._sounds: dict[int, SoundTrack] = {}
+
+    def add_tracks(self, streams: Sequence[av.AudioStream], trimmed: bool) -> None:
+        """Trimmed sound is encoded again: a copy would hold what was cut away."""
+        copied = () if trimmed else self._kind.sound_copied
+        with _write_errors(self._path):
+            for stream in streams:
+                if self._kind.sound_codec and stream.codec_context and stream.sample_rate:
+                    self._sounds[stream.index] = SoundTrack(self._container, stream, self._kind.sound_codec, copied)
+            self._container.start_encoding()
 
     def add_frame(self, frame: Frame) -> None:
         with _write_errors(self._path):
@@ -160,10 +169,7 @@ class _VideoTrack(_Track):
         self._reformatter = VideoReformatter()
 
     def convert(self, picture: Picture) -> av.VideoFrame:
-        rgb = picture.rgb
-        if picture.alpha is not None:
-            rgb = masks.blend(np.full_like(rgb, 255), rgb, picture.alpha)
-        rgb = cv2.copyMakeBorder(rgb, 0, self._extra[1], 0, self._extra[0], cv2.BORDER_REPLICATE)
+        rgb = cv2.copyMakeBorder(picture.on("white").rgb, 0, self._extra[1], 0, self._extra[0], cv2.BORDER_REPLICATE)
         return self._reformatter.reformat(
             av.VideoFrame.from_numpy_buffer(np.asarray(rgb, np.uint8), "rgb24"),
             format="yuv420p",
@@ -204,57 +210,3 @@ class _GifTrack(_Track):
         indexed = image.quantize(palette=self._palette, dither=Image.Dither.NONE)
         before, after = np.asarray(image), np.asarray(indexed.convert("RGB"))
         return indexed, cv2.norm(before, after, cv2.NORM_L2SQR) / before.size
-
-
-class _SoundTrack:
-    """Copies the packets where browsers can play them, else encodes them again."""
-
-    _MOST_SKIPPED = 10
-
-    def __init__(self, container: OutputContainer, kind: Format, source: av.AudioStream, start: Fraction) -> None:
-        self._source, self._start = source, start
-        self._bad_in_a_row = 0
-        self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
-        self._copied = source.codec_context.codec.canonical_name in kind.sound_copied
-        if self._copied:
-            self._stream = container.add_stream_from_template(source)
-        else:
-            layout = {1: "mono", 6: "5.1"}.get(source.channels, "stereo")
-            self._stream = container.add_stream(kind.sound_codec, 48_000, layout=layout)  # type: ignore[arg-type, assignment]
-            self._stream.bit_rate = 96_000 * self._stream.channels
-        self._stream.disposition = source.disposition
-        if source.language:
-            self._stream.metadata["language"] = source.language
-
-    def packets(self, packet: av.Packet) -> list[av.Packet]:
-        if packet.dts is not None:
-            shift = round(self._start / packet.time_base)
-            packet.pts, packet.dts = (packet.dts if packet.pts is None else packet.pts) - shift, packet.dts - shift
-        if not self._copied:
-            return [encoded for sound in self._decode(packet) for encoded in self._encode(sound)]
-        if not packet.size:
-            return []
-        packet.stream = self._stream
-        return [packet]
-
-    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
-        """Players skip a bad packet, and sound that was cut from a longer recording often starts with one."""
-        try:
-            sounds = self._source.decode(packet)
-        except av.InvalidDataError:
-            self._bad_in_a_row += 1
-            if self._bad_in_a_row > self._MOST_SKIPPED:
-                raise
-            return []
-        self._bad_in_a_row = 0
-        return sounds
-
-    def _encode(self, sound: av.AudioFrame) -> list[av.Packet]:
-        """Broadcasts change from stereo to surround in mid-stream, and a resampler takes one kind only."""
-        kind = sound.format.name, sound.layout.name, sound.sample_rate
-        if kind not in self._resamplers:
-            self._resamplers = {kind: av.AudioResampler(self._stream.format, self._stream.layout, self._stream.rate)}
-        return [packet for part in self._resamplers[kind].resample(sound) for packet in self._stream.encode(part)]
-
-    def flush(self) -> list[av.Packet]:
-        return [] if self._copied else self._stream.encode()

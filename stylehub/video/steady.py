@@ -49,14 +49,15 @@ class Steadier:
     """Call with each frame and its stylized self, in order. Each frame renews 1 - `steadiness` of the paint."""
 
     def __init__(self, steadiness: float) -> None:
-        self._period = round(1 / (1 - steadiness))
+        # Keys come no oftener than every other frame. Below that steadiness, they show through less and less.
+        self._period, self._share = max(round(1 / (1 - steadiness), 6), 2), min(2 * steadiness, 1)
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
         self._keys: list[_Key] = []  # the newer first
-        self._age = 0  # of the newer key, in frames
+        self._age = 0.0  # of the newer key, in frames
         self._last_scene = np.zeros(0)
 
     def __call__(self, content: Pixels, painted: Pixels) -> Pixels:
-        if self._period == 1:
+        if not self._share:
             return painted
         width, height = fit(size_of(content), min(max(size_of(content)), _FLOW_SIDE))
         scene = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
@@ -65,8 +66,9 @@ class Steadier:
         if self._keys:
             self._follow(scene)
         result = self._compose(content, painted, styled) if self._keys else painted
-        if not self._keys or self._age == self._period:
-            self._keys, self._age = [_new_key(content, painted, styled, scene), *self._keys[:1]], 0
+        if not self._keys or self._age >= self._period:
+            self._age = self._age - self._period if self._keys else 0
+            self._keys = [_new_key(content, painted, styled, scene), *self._keys[:1]]
         self._last_scene = scene
         return result
 
@@ -85,10 +87,10 @@ class Steadier:
     def _compose(self, content: Pixels, painted: Pixels, styled: Pixels) -> Pixels:
         result: np.ndarray = painted.astype(np.float32)
         for key, weight in zip(self._keys, (1, 1 - self._age / self._period), strict=False):
-            if weight:
+            if weight > 0:
                 share = cv2.copyTo(resize(_feathered(key.trust) * weight, size_of(content)), styled)
                 result = _mix(result, key.on(content), share)
-        return cv2.add(result, 0.0, dtype=cv2.CV_8U)  # type: ignore[call-overload]
+        return cv2.addWeighted(result, self._share, painted, 1 - self._share, 0, dtype=cv2.CV_8U)
 
 
 def _new_key(content: Pixels, painted: Pixels, styled: Pixels, scene: Pixels) -> _Key:

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from pictures import distance, levels, noise, same
-from PIL import Image, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter
 from skimage import data
 
 from stylehub import ParameterError, PictureError, stylize
@@ -120,3 +120,34 @@ def test_a_wrong_source_is_explained():
         analogy(noise(20, 30), PAINTED, B)
     with pytest.raises(PictureError, match=r"source 'missing\.png' does not exist"):
         analogy("missing.png", PAINTED, B)
+
+
+def mixed(matrix):
+    return lambda image: Image.fromarray((levels(image) @ np.transpose(matrix)).clip(0, 255).round().astype(np.uint8))
+
+
+WARM = mixed(np.diag([1.2, 1, 0.65]))
+SEPIA = mixed([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
+FILTERS = {
+    "warm": WARM,
+    "cool": mixed(np.diag([0.7, 1, 1.25])),
+    "vivid": lambda image: ImageEnhance.Color(image).enhance(1.8),
+    "lighter": lambda image: image.point(lambda level: 255 * (level / 255) ** 0.6),
+    "sharp sepia": lambda image: SEPIA(image.filter(ImageFilter.SHARPEN)),
+}
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_a_colour_filter_is_learned(name):
+    wanted = FILTERS[name](B)
+    assert distance(analogy(A, FILTERS[name](A), B), wanted) < 0.1 * distance(B, wanted)
+
+
+def test_a_filter_works_at_the_photos_own_resolution():
+    large, known = Image.fromarray(np.tile(data.coffee(), (2, 4, 1))), FILTERS["sharp sepia"]
+    assert distance(analogy(A, known(A), large), known(large)) < 0.3 * distance(SEPIA(large), known(large))
+
+
+def test_a_painted_pair_that_also_warms_gives_its_warmth():
+    result = levels(analogy(A, WARM(A.filter(ImageFilter.ModeFilter(5))), B))
+    assert np.abs(result.mean((0, 1)) - levels(WARM(B)).mean((0, 1))).max() < 6

@@ -1,3 +1,5 @@
+import inspect
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +34,8 @@ import sys, numpy, stylehub
 stylehub.models()
 picture = numpy.arange(192, dtype="uint8").reshape(8, 8, 3)
 for method in ("reinhard", "histogram", "two-scale"):
-    stylehub.stylize(picture, picture, method=method, device="cpu")
+    stylehub.stylize(picture, picture, method=method, device="cpu", preserve_color="histogram")
+stylehub.stylize(picture, picture, method="histogram", match="linear")
 print(*{"torch", "gradio", "numba"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
@@ -185,3 +188,60 @@ def test_declarations_are_complete(method):
     assert all(spec.help for spec in specs)
     assert not {spec.name for spec in specs} & {"method", "mask", "progress", *Common.model_fields}
     assert ("style_scale" in method.options.model_fields) == (method.takes == "picture")
+
+
+@pytest.mark.parametrize("call", [stylize, Stylizer])
+def test_the_signature_shows_the_common_parameters_with_their_defaults(call):
+    shown = inspect.signature(call).parameters
+    assert {spec.name: shown[spec.name].default for spec in Common.specs()} == Common().model_dump()
+
+
+def test_a_named_method_is_for_the_pictures_of_a_blend(photo, painting):
+    alone = levels(stylize(photo, painting, method="reinhard")), levels(stylize(photo, "monet"))
+    assert distance(stylize(photo, [painting, "monet"], method="reinhard"), np.mean(alone, 0)) < 1
+
+
+@pytest.mark.parametrize(("second", "weights"), [(None, [1, 0]), (None, [0, 1]), ("udnie", [1, 1])])
+def test_progress_ends_at_its_total(photo, painting, second, weights):
+    seen = []
+    styles = [painting, second or photo]
+    stylize(photo, styles, method="analogies", weights=weights, progress=lambda *step: seen.append(step[:2]))
+    assert seen == [(n, len(seen)) for n in range(1, len(seen) + 1)]
+
+
+def test_previews_can_be_left_undrawn(photo, painting):
+    seen = []
+    stylize(photo, painting, method="analogies", previews=False, progress=lambda *step: seen.append(step[2]))
+    assert seen and not any(seen)
+
+
+@pytest.mark.parametrize("size", [(20000, 200), (16000, 3600), (1080, 12000), (60000, 1000), (1920, 1080)])
+@pytest.mark.parametrize(("style", "method", "side"), [(None, "wct", 1024), (None, "gatys", 512), ("udnie", None, 704)])
+def test_the_default_work_size_follows_the_area(painting, size, style, method, side):
+    ((width, height),) = Stylizer(style or painting, method=method, device="cpu").work_sizes(size)
+    assert width * height == pytest.approx(side**2 * 9 / 16, rel=0.02)
+
+
+def test_the_default_work_size_is_never_one_that_the_method_refuses(painting):
+    assert Stylizer(painting, method="two-scale").work_sizes((40_000, 200)) == [(32_000, 160)]
+
+
+@pytest.mark.parametrize("params", [{}, {"method": "gatys", "steps": 2}, {"method": "reinhard", "mask": np.eye(9)}])
+def test_a_stylizer_can_be_pickled_after_use(photo, painting, params):
+    stylizer = Stylizer(painting, **params)
+    assert same(stylizer(photo), pickle.loads(pickle.dumps(stylizer))(photo))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_forked_workers_paint_after_their_parent_has(photo, painting, tmp_path):
+    photo.resize((640, 512)).save(tmp_path / "me.jpg")
+    painting.save(tmp_path / "art.png")
+    script = """
+import multiprocessing, numpy, stylehub
+paint = stylehub.Stylizer(["art.png", "monet"], device="cpu")
+here = numpy.asarray(paint("me.jpg"), float)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(max(abs(here - there).mean() for there in pool.map_async(paint, ["me.jpg"] * 2).get(100)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True)
+    assert float(done.stdout) < 2

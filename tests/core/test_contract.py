@@ -132,7 +132,11 @@ def test_colour_is_preserved(run):
 def test_size_and_work_size(run, params, size):
     result = run(CONTENT.convert("RGBA"), **params)
     assert (result.mode, result.size) == ("RGBA", size)
-    assert not same(result.convert("RGB"), run.plain)
+    # The same picture but for its strokes, which a wrong crop, turn or scale would not be.
+    coarse = [levels(picture.convert("L").resize((8, 6), Image.Resampling.BOX)) for picture in (result, run.plain)]
+    assert np.corrcoef(*map(np.ravel, coarse))[0, 1] > (0.3 if run.method.category == "drawing" else 0.6)
+    if "work_size" in params:
+        assert distance(result.convert("RGB"), run.plain) > 0.05
 
 
 def test_style_scale_has_an_effect(run_on_picture):

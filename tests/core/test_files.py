@@ -13,7 +13,11 @@ from pictures import any_picture, distance, encoded, noise, quick, same
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from stylehub import PictureError, stylize
-from stylehub.imaging.reading import SUFFIXES, pictures_in, read, whole_file, write
+from stylehub.files import whole_file
+from stylehub.imaging.listing import list_folder
+from stylehub.imaging.reading import read
+from stylehub.imaging.writing import FORMATS as SUFFIXES
+from stylehub.imaging.writing import write
 
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "PPM"]
 
@@ -129,34 +133,34 @@ def test_an_animation_gives_its_first_frame():
 def test_a_result_is_written_without_the_inputs_metadata(photo, painting, tmp_path, suffix):
     result = stylize(encoded(photo, "JPEG", exif=exif_of(6), comment="Secret"), painting, method="reinhard")
     assert result.size == photo.size[::-1] and not result.info
-    write(result, path := tmp_path / "new" / f"out{suffix.upper()}")
+    write(read(result), path := tmp_path / "new" / f"out{suffix.upper()}")
     assert b"Secret" not in path.read_bytes()
     assert distance(read(path).rgb, result) < 6
 
 
 def test_a_format_without_transparency_gets_white(tmp_path):
-    write(Image.new("RGBA", (8, 8)), tmp_path / "out.jpg")
+    write(read(Image.new("RGBA", (8, 8))), tmp_path / "out.jpg")
     assert (read(tmp_path / "out.jpg").rgb == 255).all()
 
 
 @quick
 @given(any_picture(channels=(3, 4)))
 def test_png_keeps_every_pixel(tmp_path_factory, pixels):
-    write(Image.fromarray(pixels), path := tmp_path_factory.getbasetemp() / "round-trip.png")
+    write(read(Image.fromarray(pixels)), path := tmp_path_factory.getbasetemp() / "round-trip.png")
     assert same(read(path).to_pil(), pixels)
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     (path := tmp_path / "out.webp").write_bytes(b"old")
     with pytest.raises(PictureError, match="cannot be written"):
-        write(Image.new("RGB", (20_000, 1)), path)
+        write(read(Image.new("RGB", (20_000, 1))), path)
     with pytest.raises(KeyboardInterrupt), whole_file(path) as scratch:
         scratch.write_bytes(b"half")
         raise KeyboardInterrupt
     with pytest.raises(PictureError, match="cannot be written"):
-        write(Image.new("RGB", (1, 1)), path / "below-a-file.png")
+        write(read(Image.new("RGB", (1, 1))), path / "below-a-file.png")
     with pytest.raises(PictureError, match=r"\.png"):
-        write(Image.new("RGB", (1, 1)), tmp_path / "out.txt")
+        write(read(Image.new("RGB", (1, 1))), tmp_path / "out.txt")
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"old"
 
 
@@ -230,7 +234,7 @@ def test_a_folders_pictures_are_found_in_order(tmp_path):
     for name in ["b.PNG", "a/c.jpg", "notes.txt", ".hidden/d.png", "._b.png", "folder.png/e.txt"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert pictures_in(tmp_path) == [tmp_path / "a/c.jpg", tmp_path / "b.PNG"]
+    assert list_folder(tmp_path).pictures == [tmp_path / "a/c.jpg", tmp_path / "b.PNG"]
 
 
 @pytest.mark.parametrize("name", ["me.png", "me.jpg", "me.tif", "me.gif"])

@@ -6,7 +6,8 @@ from pictures import any_picture, distance, encoded, left_half, levels, noise, q
 from PIL import ExifTags, Image, ImageFilter
 
 from stylehub import ParameterError, stylize
-from stylehub.imaging.masks import Regions, blend, read_masks
+from stylehub.imaging.masks import Regions, read_masks
+from stylehub.imaging.picture import blend
 
 HALF = left_half((40, 30))
 BLANK, FULL = np.zeros_like(HALF), np.full_like(HALF, 255)

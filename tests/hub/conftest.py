@@ -6,6 +6,7 @@ import standin
 import torch
 import upstream
 from huggingface_hub import constants, file_download
+from huggingface_hub.utils import _http
 
 from stylehub import hub
 from stylehub.cli import main
@@ -34,6 +35,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(file_download, "time", SimpleNamespace(sleep=lambda seconds: None))  # between retries
+    monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=lambda seconds: None))
     for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     yield server
@@ -64,7 +66,9 @@ def checkpoint(tmp_path):
 @pytest.fixture
 def model(tmp_path, checkpoint, photo):
     card, tensors = convert.read([checkpoint], "Mine")
-    return hub.save_model(tmp_path / "mine", card.model_copy(update={"license": "mit"}), tensors, photo)
+    model = hub.save_model(tmp_path / "mine", card.model_copy(update={"license": "mit"}), tensors)
+    photo.save(model.folder / "sample.jpg")
+    return model
 
 
 @pytest.fixture

@@ -38,6 +38,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.requests = {}, []
         self.fault = None  # how large files are spoiled on their way: "cut", "flipped", "slow" or "huge"
+        self.busy = 0  # how many requests to turn away first
         self.status = None  # the answer to every request
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -72,10 +73,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, path))
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.signed_in = self.headers.get("Authorization") == f"Bearer {TOKEN}"
-        if self.server.status:
+        if path == "/api/validate-yaml":
+            known = b"license: not-a-licence" not in self.body
+            self.answer(200 if known else 400, {"errors": [] if known else [{"message": "license is not known"}]})
+        elif self.server.busy:
+            self.server.busy -= 1
+            self.answer(429, {"error": "Too many requests"})
+        elif self.server.status:
             self.answer(self.server.status, {"error": "Not today"})
-        elif path == "/api/validate-yaml":
-            self.answer(200, {})
         elif self.command in ("POST", "PUT") and not self.signed_in:
             self.answer(401, {"error": "Invalid username or password."})
         elif path == "/api/repos/create":

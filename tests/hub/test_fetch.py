@@ -1,6 +1,7 @@
 """Fetching, with the real client against a local stand-in for the Hub."""
 
 import hashlib
+import os
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from stylehub import ModelError, hub, models, stylize
 from stylehub.hub import catalogue, convert, remote
 from stylehub.hub.cards import Source
-from stylehub.hub.download import download
+from stylehub.hub.download import HubFile
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -84,10 +85,10 @@ def test_a_cached_model_works_without_the_hub(server, published, model, photo, m
 
 
 def test_a_cached_file_at_a_commit_costs_no_request_and_a_branch_one(server, published):
-    path = download("owner/repo", "model.safetensors", published)
+    path = HubFile("owner/repo", "model.safetensors", published).fetch()
     hub.resolve("hf://owner/repo")
     server.requests.clear()
-    assert download("owner/repo", "model.safetensors", published) == path
+    assert HubFile("owner/repo", "model.safetensors", published).fetch() == path
     hub.resolve(f"hf://owner/repo@{published}")
     assert server.requests == []
     hub.resolve("hf://owner/repo")
@@ -111,7 +112,7 @@ def test_each_failure_has_its_own_error(server, published, model, photo):
         "owner": "not a Hub reference",
         "owner/repo/../../other.pth": "not a Hub reference",
         "owner/repo@..%2F..": "not a Hub reference",
-        "own er/repo": "not a valid Hub address",
+        "own er/repo": "not a Hub reference",
     }.items():
         with pytest.raises(ModelError, match=message):
             stylize(photo, f"hf://{reference}")
@@ -241,3 +242,23 @@ def test_the_commands_fetch_too(server, small_catalogue, cli):
     assert hub.resolve("absent").ready
     cli("import", "hf://author/gan/net.pth")
     assert Path("models/net/model.safetensors").is_file()
+
+
+def test_a_busy_hub_is_asked_again(server, published, model, photo):
+    server.busy = 3
+    assert stylize(photo, "hf://owner/repo") == stylize(photo, model)
+
+
+def test_a_cache_that_cannot_be_written_is_read_and_does_not_stop_other_downloads(
+    server, published, checkpoint, photo, monkeypatch
+):
+    server.put("owner/raw", {"net.pth": checkpoint.read_bytes()})
+    preloaded = HubFile("owner/repo", "model.safetensors", published).fetch()
+    cache, access = Path(constants.HF_HUB_CACHE), os.access
+    before = sorted(cache.rglob("*"))
+    # As root, which runs the tests on some machines, no mode would stop a write.
+    monkeypatch.setattr(os, "access", lambda path, mode, **kw: Path(path) != cache and access(path, mode, **kw))
+    assert HubFile("owner/repo", "model.safetensors", published).fetch().resolve() == preloaded.resolve()
+    assert stylize(photo, "hf://owner/raw/net.pth") == stylize(photo, checkpoint)
+    assert stylize(photo, "hf://owner/repo") == stylize(photo, checkpoint)
+    assert sorted(cache.rglob("*")) == before

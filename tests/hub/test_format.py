@@ -1,5 +1,6 @@
 """The model folder: its card, strict loading, the cache of networks, and the catalogue."""
 
+import contextlib
 import gc
 import json
 import os
@@ -19,10 +20,11 @@ from PIL import Image
 from safetensors.torch import load_file
 from upstream import psnr
 
-from stylehub import ModelError, hub, methods, models, stylize
+import stylehub
+from stylehub import ModelError, StyleHubError, hub, methods, models, stylize
 from stylehub.hub import catalogue, folders
-from stylehub.inference import to_pixels
-from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE
+from stylehub.inference import as_batch, generate, to_pixels, to_tensor
+from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE, seeded_noise
 
 CPU = torch.device("cpu")
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -38,9 +40,9 @@ def network_picture(model, picture):
     """The network alone, so that tuning a method's defaults does not disturb the test."""
     network, rgb = model.load().requires_grad_(False), np.array(picture)
     if model.method != "wct":
-        return network.paint(rgb, 0)
+        return to_pixels(generate(network, as_batch(rgb), seeded_noise(0), 0))
     noise = torch.ones(1, NOISE_PLANES, *(side // NOISE_STRIDE for side in rgb.shape[:2]))
-    return to_pixels(network.restyle(network.tensor(rgb), lambda _, features, __: features, range(1, 6), noise))
+    return to_pixels(network.restyle(to_tensor(rgb), lambda _, features, __: features, range(1, 6), noise))
 
 
 @pytest.mark.parametrize("method", ["johnson", "pix2pix", "wct", "cyclegan"])
@@ -106,7 +108,7 @@ def test_a_card_survives_a_windows_editor_and_fields_added_later(model):
 def test_a_wrong_card_is_an_error_that_names_the_fault(model, old, new, message):
     edit(model, old, new)
     with pytest.raises(ModelError, match=message):
-        hub.resolve(model.folder).load()
+        stylehub.load(model.folder)
     assert not Path("ran").exists()
 
 
@@ -127,15 +129,15 @@ def test_a_wrong_tensor_is_named(model, photo, name, tensor, message):
         stylize(photo, "wrong")
 
 
-def test_a_corrupt_tensor_is_named_even_after_the_model_has_run(model, photo):
+def test_a_corrupt_file_is_noticed_even_after_the_model_has_run(model, photo):
     stylize(photo, model.folder)
     path = model.folder / "model.safetensors"
     whole = path.read_bytes()
     start = 8 + int.from_bytes(whole[:8], "little")
     at = start + json.loads(whole[8:start])["model.7.weight"]["data_offsets"][0]
     for data, message in [
-        (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :], "'model.7.weight' is corrupt"),
-        (whole[: at + 5], "cut short in the tensor 'model.7.weight'"),
+        (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :], "is corrupt"),
+        (whole[: at + 5], "cut short"),
         (whole[:20], "not a safetensors file"),
         (b"", "not a safetensors file"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -253,3 +255,43 @@ def test_listing_models_loads_neither_torch_nor_the_hub_client():
     code = "import stylehub, sys; stylehub.models(); print({'torch', 'huggingface_hub'} & set(sys.modules))"
     environment = os.environ | {"PYTHONPATH": str(catalogue.PACKAGE.parent)}
     assert subprocess.check_output([sys.executable, "-c", code], text=True, env=environment) == "set()\n"
+
+
+def test_spaces_after_the_dashes_do_not_matter(model):
+    edit(model, "---\n", "--- \t\n")
+    assert hub.resolve(model.folder).card == model.card
+
+
+def test_any_bytes_as_a_card_give_a_picture_or_our_own_error(model):
+    path = model.folder / "README.md"
+    whole = path.read_bytes()
+    values = st.sampled_from(
+        [*b"null [] {} [[1]] {1:2} -1 .nan 1e999 2001-01-01 \xff".split(), b"!!bool x", b"!!set {a}"]
+    )
+    lines = whole.splitlines()
+    revalued = st.builds(
+        lambda line, value: whole.replace(line, line.partition(b":")[0] + b": " + value), st.sampled_from(lines), values
+    )
+    spliced = st.builds(lambda at, junk: whole[:at] + junk + whole[at + 3 :], st.integers(0, len(whole)), st.binary())
+
+    @settings(derandomize=True, deadline=None, max_examples=150)
+    @given(st.binary() | revalued | spliced)
+    def check(data):
+        path.write_bytes(data)
+        with contextlib.suppress(StyleHubError):
+            assert stylize(np.eye(8), model.folder).size == (8, 8)
+
+    check()
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.sampled_from(["", "catalogue:", "~", "./", "monet"]),
+    st.binary(max_size=12).map(os.fsdecode),
+    st.sampled_from(["", ".pth", "/model.safetensors", "/"]),
+)
+def test_any_bytes_as_a_reference_give_a_model_or_our_own_error(start, middle, end):
+    if (reference := start + middle + end).startswith("/"):
+        return
+    with contextlib.suppress(StyleHubError):
+        assert stylehub.Stylizer(reference).methods[0].takes == "model"

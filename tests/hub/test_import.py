@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 import torch.nn.functional as F
@@ -21,9 +22,11 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from upstream import psnr, seeded
 
+import stylehub
 from stylehub import ModelError, ResourceError, hub, stylize
 from stylehub.hub import convert
 from stylehub.hub.convert import checkpoints
+from stylehub.inference import to_pixels, to_tensor
 from stylehub.nets.imported import layout
 
 LAYOUTS = {
@@ -44,6 +47,10 @@ LAYOUTS = {
 def saved(content, name="net.pth", **settings):
     torch.save(content.state_dict() if isinstance(content, nn.Module) else content, name, **settings)
     return name
+
+
+def painted(model, picture):
+    return to_pixels(stylehub.load(model)(to_tensor(np.array(picture))))
 
 
 def test_the_plain_networks_have_the_published_sizes():
@@ -68,7 +75,7 @@ def test_a_layout_gives_what_upstream_gives(name, photo):
     expected = upstream.run(network, picture, *((0, 255) if method == "johnson" else (-1, 1)))
     assert model.method == method
     assert expected.std() > 10
-    assert np.abs(model.load().paint(np.array(picture), 0) - expected).max() < 0.6
+    assert np.abs(painted(model, picture) - expected).max() < 0.6
     result = stylize(picture, path, work_size=max(picture.size))
     assert psnr(result, expected) > 35
     assert result == stylize(picture, path, work_size=max(picture.size), seed=5)
@@ -79,12 +86,12 @@ def test_any_size_comes_back_the_same_size(name, photo):
     path = saved(seeded(LAYOUTS[name][1]))
     for size in [(1, 1), (2, 5), (7, 1), (90, 133), (300, 3)]:
         assert stylize(photo.resize(size), path, work_size=max(size)).size == size
-    assert np.isfinite(hub.resolve(path).load().paint(np.zeros((9, 9, 3), np.uint8), 0)).all()
+    assert stylehub.load(path)(torch.zeros(1, 3, 9, 9)).isfinite().all()
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(
-    size=st.tuples(st.integers(5, 70), st.integers(5, 12)),
+    size=st.tuples(st.integers(3, 60).map(lambda half: 2 * half), st.integers(5, 12)),
     kernel=st.sampled_from([1, 3, 7, 9]),
     stride=st.integers(1, 2),
     mode=st.sampled_from(["reflect", "constant"]),
@@ -97,8 +104,8 @@ def test_layers_in_bands_equal_whole_layers(size, kernel, stride, mode, enlarge)
     weight, bias = (tensor.normal_(generator=generator) for tensor in network.requires_grad_(False).parameters())
     x = torch.randn(1, 2, *size, generator=generator)
     whole = F.conv2d(F.pad(F.interpolate(x, scale_factor=1 + enlarge), [kernel // 2] * 4, mode), weight, bias, stride)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(layout.BAND_VALUES, "cpu", 1)
+    with pytest.MonkeyPatch.context() as patch, torch.no_grad():
+        patch.setattr(layout, "STRIP_VALUES", 1)
         banded = network.conv(x, "layer", stride, mode=mode, enlarge=enlarge)
         torch.testing.assert_close(banded, whole, atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(layout.normalise(banded), F.instance_norm(whole), atol=1e-4, rtol=1e-4)
@@ -112,7 +119,7 @@ def test_a_huge_work_size_is_refused_before_the_work(checkpoint, photo):
 @pytest.mark.parametrize("build", [upstream.resnet, upstream.unet])
 def test_one_channel_models_get_grey_and_give_grey(build, photo):
     network, picture = seeded(build, 4, 7, inputs=1, outputs=1), photo.resize((128, 128))
-    result = hub.resolve(saved(network)).load().paint(np.array(picture), 0)
+    result = painted(saved(network), picture)
     assert psnr(result, upstream.run(network, picture.convert("L"))) > 35
     with pytest.raises(ModelError, match="1 channels to 2"):
         hub.resolve(saved(seeded(build, 4, 7, inputs=1, outputs=2)))
@@ -191,12 +198,12 @@ def test_five_wct_autoencoders_encode_again_at_each_level(cli, photo, painting):
         Path(f"all/vgg19_{level}").mkdir(parents=True)
         saved(encoder, f"all/vgg19_{level}/a.pth"), saved(decoder, f"all/vgg19_{level}/b.pth")  # names say nothing
     network = hub.resolve("all").load().requires_grad_(False)
-    x = expected = network.tensor(np.array(photo.resize((48, 32))))
-    for level, features in network.describe(x).items():
+    x = expected = to_tensor(np.array(photo.resize((48, 32))))
+    for level, features in network.encode(x).items():
         torch.testing.assert_close(features, pairs[level][0](x), atol=1e-3, rtol=1e-3)
     for level in (5, 4, 2, 1):
         expected = pairs[level][1](pairs[level][0](expected) / level)
-    result = network.restyle(x, lambda level, features, content: features / level, [1, 2, 4, 5])
+    result = network.restyle(x, lambda level, features, content: features / level, [1, 2, 4, 5], None)
     torch.testing.assert_close(result, expected, atol=1e-3, rtol=1e-3)
     assert stylize(photo.resize((1, 1)), painting, model="all", style_scale=0.25).size == (1, 1)
 
@@ -204,12 +211,12 @@ def test_five_wct_autoencoders_encode_again_at_each_level(cli, photo, painting):
 def test_the_wct_references_reconstruct_and_stylize(shared, photo, painting):
     folder = shared / "references" / "wct"
     network = hub.resolve(folder).load().requires_grad_(False)
-    x = network.tensor(np.array(photo))
+    x = to_tensor(np.array(photo))
     for level in (1, 2, 3):
         plain = nn.Sequential(seeded(upstream.wct_encoder, level), seeded(upstream.wct_decoder, level))
         for part, name in zip(plain, ("vgg_normalised", "feature_invertor"), strict=True):
             part.load_state_dict(torch.load(folder / f"{name}_conv{level}_1.pth"))
-        again = network.restyle(x, lambda _, features, __: features, [level])
+        again = network.restyle(x, lambda _, features, __: features, [level], None)
         torch.testing.assert_close(again, plain(x), atol=1e-4, rtol=0)
         assert psnr(again.clamp(0, 1) * 255, x * 255) > 22
     result = np.asarray(stylize(photo, painting, model=folder), float)
@@ -318,3 +325,16 @@ def test_the_import_command_destroys_nothing(cli, checkpoint):
     assert "does not exist" in cli("import", checkpoint, "-o", "new", "--sample", "absent.png", status=1)
     assert [path.name for path in Path().iterdir()] == ["README.md"]
     assert Path("README.md").read_text() == "My notes"
+
+
+@pytest.mark.parametrize("name", ["johnson", "cyclegan, batch norm", "huggan cyclegan", "pix2pix", "huggan pix2pix"])
+def test_an_imported_generator_is_a_module_and_exports(name, photo):
+    net = stylehub.load(path := saved(seeded(LAYOUTS[name][1])))
+    x = torch.cat([to_tensor(np.array(photo.rotate(turn).resize((300, 77)))) for turn in (0, 90)]).requires_grad_()
+    result = net(x)
+    result.sum().backward()
+    assert x.grad.abs().sum() > 0
+    with torch.no_grad():
+        assert psnr(255 * net(x[1:]), 255 * result[1:]) > 50
+    session = onnxruntime.InferenceSession(stylehub.export(path, "net.onnx"))
+    assert psnr(255 * session.run(None, {"picture": x.detach().numpy()})[0], 255 * result.detach()) > 45

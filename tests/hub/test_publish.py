@@ -1,7 +1,10 @@
 """Publishing and deploying, with the real client against a local stand-in for the Hub."""
 
+import io
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from app_process import running
@@ -10,9 +13,9 @@ from huggingface_hub import SpaceCard, constants
 from PIL import Image
 
 from stylehub import stylize
-from stylehub.hub import catalogue
+from stylehub.cli import main
+from stylehub.hub import catalogue, vgg
 from stylehub.hub.publish import space
-from stylehub.nets import vgg
 
 ROOT = catalogue.PACKAGE.parent
 LOOKS_LIKE_A_TOKEN = "hf_" + "x" * 34
@@ -22,8 +25,7 @@ pytestmark = pytest.mark.usefixtures("signed_in")
 @pytest.fixture(scope="module")
 def vgg_file():
     """Of wider scope, so that it is fetched before the client is pointed at the stand-in."""
-    repo, revision = vgg.SOURCES["vgg16"]
-    return vgg.download(repo, "model.safetensors", revision)
+    return vgg.FILES["vgg16"].fetch()
 
 
 def test_train_publish_fetch_gives_the_same_pixels(server, cli, photo, painting, vgg_file):
@@ -31,7 +33,7 @@ def test_train_publish_fetch_gives_the_same_pixels(server, cli, photo, painting,
     photo.save("photos/photo.png")
     painting.save("painting.png")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vgg, "download", lambda *args: vgg_file)
+        patch.setitem(vgg.FILES, "vgg16", SimpleNamespace(fetch=lambda: vgg_file))
         budget = "--steps", 2, "--batch", 1, "--crop", 64, "--style-size", 64, "--start-from", "scratch"
         cli("train", "johnson", "--style", "painting.png", "--data", "photos", "-o", "trained", *budget)
     assert f"{server.url}/owner/trained" in cli("publish", "trained", "owner/trained")
@@ -79,6 +81,7 @@ def test_what_is_wrong_is_refused_before_anything_is_sent(server, cli, model, ch
     for change, message in [
         ({"license": "MIT Licence"}, "refuse the licence"),
         ({"command": f"train --token {LOOKS_LIKE_A_TOKEN}"}, "access token"),
+        ({"license": "other"}, "license_name"),
         ({"sha256": "0"}, "checksum"),
     ]:
         (model.folder / "README.md").write_text(model.card.model_copy(update=change).markdown())
@@ -90,7 +93,7 @@ def test_a_failed_upload_says_why(server, cli, model, monkeypatch):
     monkeypatch.delenv("HF_TOKEN")
     assert "hf auth login" in cli("publish", model.folder, "owner", status=1)
     server.status = 402
-    assert "plan" in cli("deploy", "owner/app", status=1)
+    assert "may have two on ZeroGPU" in cli("deploy", "owner/app", status=1)
     server.stop()
     assert "Check the connection" in cli("publish", model.folder, "owner", status=1)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
@@ -162,7 +165,7 @@ def test_a_link_is_never_followed_into_a_space(cli, checkout):
 
 def test_the_space_preloads_the_vgg_that_the_code_asks_for():
     assert (
-        "{} model.safetensors {}".format(*vgg.SOURCES["vgg16"])
+        "{repo} {filename} {revision}".format(**vars(vgg.FILES["vgg16"]))
         in space.Space.read(ROOT / "space.yaml").preload_from_hub
     )
 
@@ -177,3 +180,15 @@ def test_the_deployed_files_serve_the_app_by_themselves(server, cli, tmp_path, p
     with running(folder, folder / "app.py", PYTHONPATH=str(folder), HF_HUB_OFFLINE="1") as app:
         result = app.client().predict(content=handle_file("me.png"), model="monet", api_name="/stylize")
     assert Image.open(result).tobytes() == stylize(photo, "monet").tobytes()
+
+
+def test_a_card_that_the_hub_refuses_leaves_no_repository(server, cli, model):
+    (model.folder / "README.md").write_text(model.card.model_copy(update={"license": "not-a-licence"}).markdown())
+    assert "license is not known" in cli("publish", model.folder, "owner", status=1)
+    assert not server.repos
+
+
+def test_a_dry_run_prints_on_a_terminal_without_emoji(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["deploy", "owner/app", "--dry-run"]) == 0
+    assert b"sdk: gradio" in sys.stdout.buffer.getvalue()

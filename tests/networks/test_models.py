@@ -10,10 +10,10 @@ from PIL import Image
 from torch.utils.flop_counter import FlopCounterMode
 
 import stylehub
-from stylehub import ParameterError, Stylizer, hub, scores, stylize
-from stylehub.imaging import tiles
+from stylehub import ParameterError, Stylizer, hub, inference, stylize
+from stylehub.hub import folders
 from stylehub.imaging.reading import read
-from stylehub.methods.wct import whitening
+from stylehub.methods.wct import transfer
 
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 STARRY, WAVE = EXAMPLES / "starry-night.jpg", EXAMPLES / "great-wave.jpg"
@@ -58,9 +58,9 @@ def test_a_clear_sky_gets_no_checkerboard_and_no_frame(style):
 @pytest.mark.parametrize("style", [STARRY, "udnie", "monet"], ids=str)
 def test_tiles_agree_with_the_whole_picture(style, monkeypatch):
     content = example("castle", 1100)
-    monkeypatch.setattr(tiles, "WHOLE_PIXELS", 500_000)
+    monkeypatch.setattr(inference, "WHOLE_PIXELS", 500_000)
     whole = painted(content, style, work_size=1100)
-    monkeypatch.setattr(tiles, "SIDE", 384)
+    monkeypatch.setattr(inference, "SIDE", 384)
     error = np.square(painted(content, style, work_size=1100) - whole)
     assert 10 * np.log10(255**2 / max(error.mean(), 1e-9)) > 40
     assert max(error.mean((0, 2)).max(), error.mean((1, 2)).max()) < 20  # no row or column is a seam
@@ -82,7 +82,7 @@ def test_a_collection_takes_little_arithmetic():
 )
 def test_results_move_to_the_style_and_keep_the_layout(style, painting):
     content = read(example("river", 512))
-    gap, layout = scores.score(content, read(painting), read(stylize(content, style)))
+    gap, layout, _ = stylehub.score(content, painting, stylize(content, style))
     assert gap < 0.75 and layout > 0.3
 
 
@@ -94,7 +94,7 @@ def test_scores_agree_with_the_yardstick(shared, monkeypatch):
     content, style = Image.fromarray(example("river", 512)), Image.open(STARRY)
     result = stylize(content, style)
     expected = yardstick.Style(style).score(content, result)
-    assert scores.score(read(content), read(style), read(result)) == pytest.approx(expected, abs=0.03)
+    assert stylehub.score(content, style, result)[:2] == pytest.approx(expected, abs=0.03)
 
 
 class TestWct:
@@ -126,8 +126,8 @@ class TestWct:
             np.testing.assert_allclose(part.mean((0, 1)), read(style).rgb.mean((0, 1)), atol=12)
 
     def test_a_style_is_analysed_once_for_many_pictures(self, monkeypatch):
-        calls, analyse = [], whitening.analyse
-        monkeypatch.setattr(whitening, "analyse", lambda *args: calls.append(1) or analyse(*args))
+        calls, analyse = [], transfer.analyse
+        monkeypatch.setattr(transfer, "analyse", lambda *args: calls.append(1) or analyse(*args))
         stylizer = Stylizer(STARRY)
         for name in ("castle", "river", "astronaut"):
             stylizer(example(name, 128))
@@ -168,7 +168,31 @@ class TestPix2Pix:
         assert distance(painted(labels, "facades", seed=0), painted(labels, "facades", seed=1)) > 8
 
 
-def test_float32_machines_paint_the_same(monkeypatch):
-    content, model = example("river", 256), hub.resolve("monet")
-    plain = model.load().to(memory_format=torch.channels_last).paint(content, 0)
-    assert distance(painted(content, model), plain) < 2
+@pytest.mark.parametrize("style", [STARRY, "monet"], ids=str)
+def test_both_precisions_paint_the_same(style, monkeypatch):
+    content, results = example("river", 256), []
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(inference, "precision", lambda device, dtype=dtype: dtype)
+        monkeypatch.setattr(folders, "_small_networks", folders._prepared)  # past the cache
+        results.append(painted(content, style, device="cpu"))
+    assert 0 < distance(*results) < 3
+
+
+@pytest.mark.parametrize("levels", [[1], [2], [3], [4], [5], [4, 5], [1, 5]], ids=str)
+def test_any_levels_of_wct_give_a_sane_picture(levels):
+    content = example("castle", 256)
+    result = painted(content, STARRY, levels=levels)
+    colours = read(STARRY).rgb if 1 in levels else content
+    assert np.abs(result.mean((0, 1)) - colours.mean((0, 1))).max() < 10
+    assert likeness(content, result) > 0.5 and distance(content, result) > 5
+
+
+def test_a_gpu_older_than_pytorch_is_not_chosen(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (6, 1))
+    assert inference.choose_device().type != "cuda"
+    with pytest.raises(ParameterError, match="older than this PyTorch"):
+        inference.choose_device("cuda")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (8, 6))
+    assert inference.choose_device().type == "cuda"

@@ -98,9 +98,9 @@ def test_wct_learns_to_decode(train, folders):
     torch.manual_seed(0)
     recipe = Wct(options.Wct(crop=64, batch=2), torch.device("cpu"), [folders / "red"], [folders / "photos"])
     batch = recipe.batch_of(sampling.seeded(7))
-    before = recipe.losses(batch, "inversion")[0]
+    before = recipe(batch, "inversion")[0]
     recipe.networks[0] = hub.resolve(model).load()
-    assert recipe.losses(batch, "inversion")[0] < before / 2
+    assert recipe(batch, "inversion")[0] < before / 2
     assert redness(stylize(folders / "photos/castle.jpg", folders / "red/river.png", model=model)) > 40
 
 
@@ -172,3 +172,62 @@ def test_a_derived_sketch_follows_the_paintings_edge():
     ink = sketches.sketch(sketches.rank_contours(painting), sampling.seeded(0))[..., 0] < 128
     assert ink[138:162].any(0).mean() > 0.9
     assert not ink[:130].any()
+
+
+def test_a_finished_run_keeps_the_users_edits(train):
+    model = train(*JOHNSON, "--title", "First", steps=1)
+    card, sample = model / "README.md", model / "sample.jpg"
+    assert Image.open(sample).size == stylize(EXAMPLES / "castle.jpg", model, size=512).size  # no training picture
+    edits = {"Trained for": "My words. Trained for", "A johnson model": "A fine model", "---\n": "---\nlanguage: pt\n"}
+    for old, new in edits.items():
+        card.write_text(card.read_text().replace(old, new, 1))
+    sample.write_bytes(b"my own")
+    before = weights(model)
+    train(*JOHNSON, "--title", "Second", "--license", "mit", steps=2)
+    assert all(new in card.read_text() for new in edits.values()) and sample.read_bytes() == b"my own"
+    assert weights(model) != before and stylehub.load(model)
+    card.write_text(card.read_text().replace("title: Second", "title: Third"))
+    train(*JOHNSON, "--title", "Second", steps=2)
+    assert (hub.resolve(model).card.title, hub.resolve(model).card.license) == ("Third", "mit")
+
+
+@pytest.mark.parametrize("changed", ["style.png", "photos/river.jpg"])
+def test_other_pictures_under_the_same_names_are_another_run(train, folders, tmp_path, capsys, changed):
+    shutil.copytree(folders / "photos", tmp_path / "photos")
+    shutil.copy(folders / "red/castle.png", tmp_path / "style.png")
+    words = ["johnson", "--style", tmp_path / "style.png", "--data", tmp_path / "photos", "--style-size", "96"]
+    train(*words, steps=1, out="photos/model")
+    train(*words, steps=2, out="photos/model")  # its own pictures in the folder do not count
+    ImageOps.mirror(Image.open(tmp_path / changed)).save(tmp_path / changed)
+    train(*words, steps=2, out="photos/model", status=1)
+    assert "different content of" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "words", [JOHNSON, L1_PAIRS, ["cyclegan", "--source", "photos", "--target", "red"]], ids=lambda words: words[0]
+)
+def test_a_state_of_the_first_release_resumes(train, first_release, tmp_path, words):
+    first_release("train", *words, "--start-from", "scratch", *SMALL, "--steps", 2, "-o", tmp_path / "mine")
+    sample, before = (tmp_path / "mine/sample.jpg").read_bytes(), hub.resolve(tmp_path / "mine").load().down[1].weight
+    model = train(*words, "--start-from", "scratch", steps=3)
+    assert torch.load(tmp_path / "mine-training/state.pt")["step"] == 3
+    assert 0 < (hub.resolve(model).load().down[1].weight - before).abs().max() < 0.02
+    assert (model / "sample.jpg").read_bytes() == sample
+
+
+def test_a_full_disk_is_a_sentence(train, small_disk, tmp_path):
+    done = small_disk(100_000, "train", *L1_PAIRS, *SMALL, "--steps", 1, "-o", tmp_path / "mine")
+    assert done.returncode == 1 and "cannot be saved" in done.stderr and "Traceback" not in done.stderr
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_label_maps_make_a_model_that_can_be_drawn_for(train, folders, tmp_path):
+    (tmp_path / "maps").mkdir()
+    for index, name in enumerate(PHOTOS):
+        labels = Image.new("RGB", (256, 256), "#0030ff")
+        labels.paste("#ffee00", (20 * index, 40, 120, 130))
+        labels.save(tmp_path / "maps" / f"{name}.jpg", quality=90)
+    card = hub.resolve(train("pix2pix", "--source", tmp_path / "maps", "--target", "photos", steps=1)).card
+    found = [list(bytes.fromhex(colour[1:])) for colour in card.palette.values()]
+    assert card.input == "labels" and np.abs(np.subtract(found, [(0, 48, 255), (255, 238, 0)])).max() < 4
+    assert hub.resolve(train(*L1_PAIRS, steps=1, out="other")).card.input == "photo"

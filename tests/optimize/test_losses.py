@@ -1,7 +1,5 @@
 """The losses against the papers' equations, written out the slow way."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -10,20 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stylehub import stats
+from stylehub.hub import vgg
 from stylehub.imaging.picture import Picture
-from stylehub.methods.gatys import PRESETS
+from stylehub.losses import StyleLoss
+from stylehub.methods.gatys import GatysOptions
 from stylehub.methods.mrf import patches
-from stylehub.methods.optimize.pyramid import objective
+from stylehub.methods.optimize.pyramid import Objective
 from stylehub.methods.optimize.scene import Region, Scene, encode
-from stylehub.methods.optimize.texture import Texture, wasserstein_distance
-from stylehub.nets import vgg
+from stylehub.methods.optimize.texture import Texture
 
 SIDE = 64
 
 
 @pytest.fixture(scope="module")
 def network():
-    return vgg.VGG(vgg.read_convolutions("vgg16")).requires_grad_(False)
+    return vgg.read()
 
 
 @pytest.fixture
@@ -38,9 +37,9 @@ def random_features(seed, *shape):
     return F.conv2d(torch.randn(1, *shape, generator=generator), mixing).relu()
 
 
-def style_loss(network, recipe, pixels, regions, styles=None):
+def style_loss(network, options, pixels, regions, styles=None):
     content, canvas = (encode(network, rgb, network.names) for rgb in (pixels[0], pixels[2]))
-    texture = Texture(recipe, network, [Picture(rgb) for rgb in styles or pixels[1:2]])
+    texture = Texture(options, network, [Picture(rgb) for rgb in styles or pixels[1:2]])
     return texture(Scene(content, regions, SIDE))(canvas).item()
 
 
@@ -63,22 +62,22 @@ def test_gram_loss_with_novak_and_nikulins_switches(network, pixels, monkeypatch
         now, start, nothing = ((gram(f, pair) - gram(style, pair)).square().sum() for f in (canvas, content, blank))
         errors.append(now / (start + 0.01 * nothing))
     weights = [2 ** (len(pairs) - depth) if geometric else 1 for depth in range(len(pairs))]
-    recipe = replace(
-        PRESETS["original"],
+    options = GatysOptions(
+        preset="original",
         style_layers=tuple(names),
         geometric_weights=geometric,
         activation_shift=shift,
         chained=chained,
     )
-    actual = style_loss(network, recipe, pixels, [Region(None, [1])])
+    actual = style_loss(network, options, pixels, [Region(None, [1])])
     assert actual == pytest.approx(np.average(errors, weights=weights), rel=1e-3)
 
 
 def test_content_and_smoothness_terms(network, pixels):
     layers = ("relu2_2", "relu4_2")
     content, canvas = (encode(network, rgb, layers) for rgb in (pixels[0], pixels[2]))
-    recipe = replace(PRESETS["improved"], content_layers=layers, content_weight=2, style_weight=3, tv_weight=5)
-    loss = objective(recipe, network, content, dict.fromkeys(layers, 0), lambda features: torch.tensor(7.0))
+    options = GatysOptions(preset="improved", content_layers=layers, content_weight=2, style_weight=3, tv_weight=5)
+    loss = Objective(options, network, content, dict.fromkeys(layers, 0), lambda features: torch.tensor(7.0))
     shallow, deep = ((canvas[n] - content[n]).square().sum() / content[n].square().sum() for n in layers)
     x = torch.from_numpy(pixels[2]).permute(2, 0, 1)[None] / 255
     roughness = sum(x.diff(dim=axis).square().sum() for axis in (2, 3)) / x.numel() / 0.226**2
@@ -94,7 +93,7 @@ def test_wasserstein_distance_and_its_gradient_are_near_the_closed_form(seed, ch
     own, root = flat.cov(correction=0), torch.linalg.cholesky(covariance)
     cross = torch.linalg.eigvalsh(root.T @ own @ root).sqrt().sum()
     expected = (flat.mean(1) - target.mean[0]).square().sum() + own.trace() + covariance.trace() - 2 * cross
-    actual = wasserstein_distance(target)(stats.moments(features))
+    actual = StyleLoss(target, rough=torch.bfloat16).distance(stats.moments(features))
     assert actual.item() == pytest.approx(expected.item(), rel=0.05)
     gradients = [torch.autograd.grad(value, features)[0].flatten() for value in (actual, expected)]
     assert F.cosine_similarity(*gradients, dim=0) > 0.99
@@ -102,12 +101,12 @@ def test_wasserstein_distance_and_its_gradient_are_near_the_closed_form(seed, ch
 
 @pytest.mark.parametrize("shrink", [False, True])
 def test_regions_count_by_area_in_any_order(network, pixels, shrink):
-    recipe = replace(PRESETS["original"], shrink_masks=shrink)
+    options = GatysOptions(preset="original", shrink_masks=shrink)
     left = np.tile(np.linspace(1, 0, SIDE, dtype=np.float32), (SIDE, 1))
     first, second = Region(left, [1, 0]), Region(1 - left, [0, 1])
 
     def loss(*regions):
-        return style_loss(network, recipe, pixels, regions, styles=[pixels[1], 255 - pixels[1]])
+        return style_loss(network, options, pixels, regions, styles=[pixels[1], 255 - pixels[1]])
 
     assert loss(first, second) == pytest.approx(loss(second, first))
     assert loss(first, second) == pytest.approx(loss(first) + loss(second))
@@ -121,9 +120,9 @@ def test_a_shrunk_mask_does_not_see_across_its_border(network, pixels):
     changed[:, 32:] = 255
 
     def leak(shrink):
-        recipe = replace(PRESETS["original"], style_layers=("relu1_1",), shrink_masks=shrink)
+        options = GatysOptions(preset="original", style_layers=("relu1_1",), shrink_masks=shrink)
         before, after = (
-            style_loss(network, recipe, [*pixels[:2], x], [Region(left, [1])]) for x in (pixels[2], changed)
+            style_loss(network, options, [*pixels[:2], x], [Region(left, [1])]) for x in (pixels[2], changed)
         )
         return abs(after - before)
 

@@ -11,18 +11,18 @@ import torch
 from stylehub import methods
 from stylehub.ui import serve
 
-WCT = methods.get("wct")
+GATYS = methods.get("gatys")
 
 
 def prepare(setup):
     def paint(job):
         if job.seed == 13:
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 GiB")
-        return WCT.prepare(setup)(job)
+        return GATYS.prepare(setup)(job)
 
     return paint
 
 
-methods.available()["wct"] = replace(WCT, prepare=prepare)
+methods.register(replace(GATYS, prepare=prepare))
 spaces.zero.torch.init = spaces.zero.torch.move = lambda *args, **kwargs: None
 serve()

@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from stylehub import files
 from stylehub.errors import ModelError
-from stylehub.hub import checksums
 from stylehub.hub.cards import FORMAT, Card, is_card
+from stylehub.hub.download import writable
 from stylehub.hub.folders import CARD, MAX_BYTES, WEIGHTS, Model, save_model
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ def checkpoints_in(folder: Path) -> list[Path]:
 
 def read(paths: Sequence[Path], name: str, key: str | None = None) -> tuple[Card, "Tensors"]:
     """A card and checked tensors. `key` chooses among the networks of a file that holds several."""
-    from stylehub import nets
     from stylehub.nets import imported
+    from stylehub.nets.building import assemble
     from stylehub.nets.imported import wct
 
     parts = []
@@ -58,14 +59,14 @@ def read(paths: Sequence[Path], name: str, key: str | None = None) -> tuple[Card
                 raise ModelError("only WCT autoencoders are made of several files. Name one checkpoint by itself.")
     with _naming(paths):
         architecture, tensors = imported.recognise(wct.join(parts) if wct.is_part(parts[0]) else parts[0])
-        network: Any = nets.assemble(architecture, tensors)
+        network: Any = assemble(architecture, tensors)
     card = Card(
         method=network.method,
         title=name,
         summary=f"An imported {network.title}.",
         architecture=architecture,
         work_size=network.work_size,
-        detail=0 if network.method == "pix2pix" else 0.4,  # a drawing's lines must not come back
+        detail=network.detail,
     )
     return card, tensors
 
@@ -114,9 +115,9 @@ def converted(paths: Sequence[Path], name: str) -> Model:
     for path in paths:
         with _naming([path]):
             _check(path)
-            digests.append(checksums.sha256(path))
+            digests.append(files.sha256(path))
     identity = hashlib.sha256(" ".join([str(FORMAT), *sorted(digests)]).encode()).hexdigest()[:32]
-    folder = Path(constants.HF_ASSETS_CACHE).expanduser() / "stylehub" / "converted" / identity
+    folder = writable(constants.HF_ASSETS_CACHE) / "stylehub" / "converted" / identity
     model = _intact(folder) or save_model(folder, *read(paths, name))
     return replace(model, name=name, card=model.card.model_copy(update={"title": name}))
 
@@ -124,6 +125,6 @@ def converted(paths: Sequence[Path], name: str) -> Model:
 def _intact(folder: Path) -> Model | None:
     try:
         model = Model.open(folder)
-        return model if checksums.sha256(folder / WEIGHTS) == model.card.sha256 else None
+        return model if files.sha256(folder / WEIGHTS) == model.card.sha256 else None
     except (ModelError, OSError):
         return None

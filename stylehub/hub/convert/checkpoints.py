@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load
 from torch import Tensor
 
 from stylehub.errors import ModelError
-from stylehub.hub import checksums
-from stylehub.hub.folders import MAX_BYTES
+from stylehub.hub.folders import MAX_BYTES, check_not_a_pointer, read_safetensors
 
 # What DataParallel and torch.compile put before every key.
 _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
@@ -22,9 +19,7 @@ _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
 def read(path: Path) -> dict[str, dict[str, Tensor]]:
     """Each state dict in the file, by the key that it lies under. A plain file has one, under ""."""
     with path.open("rb") as file:
-        head = file.read(len(checksums.LFS_POINTER))
-    if head == checksums.LFS_POINTER:
-        raise ModelError(checksums.LFS_CURE)
+        check_not_a_pointer(head := file.read(64))
     if path.suffix.lower() == ".t7":
         raise ModelError("it is a Torch7 file, which PyTorch no longer reads. Use a copy converted to .pth.")
     if path.suffix.lower() == ".onnx":
@@ -32,23 +27,13 @@ def read(path: Path) -> dict[str, dict[str, Tensor]]:
 
         content: Any = read_johnson(path)
     elif path.suffix.lower() == ".safetensors" or head[8:10] == b'{"':
-        content = _read_safetensors(path)
+        content = read_safetensors(path.read_bytes())
     else:
         content = _read_pickle(path)
     found = dict(_state_dicts(content, "", depth=2))
     if not found:
         raise ModelError("it holds no named tensors. Save the network with torch.save(network.state_dict(), ...).")
     return found
-
-
-def _read_safetensors(path: Path) -> dict[str, Tensor]:
-    data = path.read_bytes()
-    if damage := checksums.damage(data):
-        raise ModelError(damage)
-    try:
-        return load(data)
-    except (SafetensorError, KeyError) as error:
-        raise ModelError(f"it is corrupt ({error}). Fetch or copy it again.") from None
 
 
 def _read_pickle(path: Path) -> Any:

@@ -16,6 +16,8 @@ def plan(model: Model, target: str) -> Upload:
             f"The Hub would refuse the licence {card.license!r} of {model.name!r}. Write its lower-case identifier in "
             f"{model.folder / CARD}, such as mit or cc-by-4.0."
         )
+    if card.license == "other" and not card.license_name:
+        raise ModelError(f"The Hub asks which licence 'other' is. Add a line `license_name:` to {model.folder / CARD}.")
     names = [CARD, *([SAMPLE] if model.sample else [])]
     if card.source is None:
         Model(model.name, card, model.folder).load()

@@ -1,5 +1,6 @@
 """Image Analogies (Hertzmann et al. 2001): A is to A' as B is to the result."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -7,7 +8,10 @@ from pydantic import Field
 from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.core.params import PictureOptions, PictureParam
 from stylehub.errors import ParameterError
-from stylehub.imaging.picture import Pixels, Size, fit, resize
+from stylehub.imaging import colour
+from stylehub.imaging.labels import is_label_map
+from stylehub.imaging.picture import Pixels, Size, extent, fit, resize
+from stylehub.methods.analogies import filters, relation
 
 _SIDE = 1024  # strokes keep their size in pixels, so beyond this they grow too fine to see
 _MAX_PIXELS = 9_000_000
@@ -36,31 +40,62 @@ class AnalogyOptions(PictureOptions):
     passes: int = Field(3, ge=1, le=6, description="Sweeps at each level; the paper makes one, and more hide seams")
 
 
-def prepare(setup: Setup) -> Painter:
-    (style,), options, source = setup.pictures, setup.options, setup.options.source
+def specialise(setup: Setup) -> Method | None:
+    """A pair that differs by a filter alone needs no search, and so runs at the photo's own resolution."""
+    (style,), source = setup.pictures, setup.options.source
     if source is not None and source.size != style.size:
         raise ParameterError(
             f"The source is {source.size[0]}x{source.size[1]} and the style is {style.size[0]}x{style.size[1]}. "
             "They must be one scene before and after, aligned and of the same size."
         )
-    from stylehub.methods.analogies.features import Features
+    if source is None or setup.options.transfer != "auto":
+        return None
+    learned = _filter(setup, _scaled(style.size, max(style.size) * setup.options.style_scale))
+    if learned is None or not learned.is_everything:
+        return None
+    return replace(
+        METHOD,
+        prepare=lambda setup: lambda job: learned(job.content.rgb),
+        work_size=lambda setup, size: size,
+        max_work_pixels=None,
+        detail=lambda setup: 1.0,
+        slow=False,
+        cpu_seconds=lambda setup, megapixels: 0.1 * megapixels,
+    )
+
+
+def _filter(setup: Setup, size: Size) -> filters.Filter | None:
+    if setup.options.source is None or not setup.options.correct:
+        return None
+    before, after = resize(setup.options.source.filled().rgb, size), setup.pictures[0].resized(size)
+    usable, lights = relation.usable(after), (colour.luminance(rgb) for rgb in (before, after.rgb))
+    learned = None if is_label_map(before) else filters.fit(before, after.rgb, usable)
+    # Ink makes greys of black and white, which no mapping of colours stands for.
+    return learned if learned and (learned.is_everything or not relation.is_ink(*lights, usable)) else None  # type: ignore[call-arg]
+
+
+def prepare(setup: Setup) -> Painter:
+    (style,), options, source = setup.pictures, setup.options, setup.options.source
+    from stylehub.methods.analogies.channels import Channels
     from stylehub.methods.analogies.synthesis import synthesize
 
     def paint(job: Job) -> Pixels:
-        after = style.resized(_example_size(style.size, job.content.size, options.style_scale))
+        side = min(max(style.size), max(_SIDE, extent(job.content.size)))
+        after = style.resized(_scaled(style.size, side * options.style_scale))
         before = None if source is None else resize(source.filled().rgb, after.size)
-        features = Features(before, after, job.content, options.transfer, options.remap, options.correct)
+        channels = Channels(
+            before, after, job.content, options.transfer, options.remap, options.correct, _filter(setup, after.size)
+        )
         for step, total, field in synthesize(
-            features.analogy, options.kappa, options.fidelity, options.passes, job.seed
+            channels.analogy, options.kappa, options.fidelity, options.passes, job.seed
         ):
-            job.report(step, total, lambda: features.pixels(field(), blend=False))  # noqa: B023 (called at once)
-        return features.pixels(field(), blend=options.passes > 1)
+            job.report(step, total, lambda: channels.pixels(field(), blend=False))  # noqa: B023 (called at once)
+        return channels.pixels(field(), blend=options.passes > 1)
 
     return paint
 
 
-def _example_size(style: Size, content: Size, scale: float) -> Size:
-    wanted = min(max(style), max(_SIDE, *content)) * scale
+def _scaled(style: Size, wanted: float) -> Size:
     return fit(style, min(wanted, max(style) * (_MAX_PIXELS / style[0] / style[1]) ** 0.5))
 
 
@@ -69,11 +104,14 @@ METHOD = Method(
     title="Image analogies",
     summary="Learns a filter, a medium or a texture from one picture before and after, and applies it to another.",
     paper="Hertzmann et al. 2001",
-    takes="picture",
+    category="analogy",
+    rank=70,
     options=AnalogyOptions,
     prepare=prepare,
+    specialise=specialise,
     work_size=lambda setup, size: min(size, _SIDE if setup.options.source else 768),
     max_work_pixels=_MAX_PIXELS,
     detail=lambda setup: 0.0,
     slow=True,
+    cpu_seconds=lambda setup, megapixels: 0.5 + 1.5 * megapixels,
 )

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from stylehub.imaging.picture import Size, resize, size_of
 from stylehub.methods.analogies import tree
+from stylehub.methods.analogies.relation import Planes
 from stylehub.methods.analogies.search import RADIUS, SIDE, sweep
 
-Planes = NDArray[Any]  # float32, (height, width, channels)
 Field = NDArray[Any]  # for each pixel of B, a place in A: (height, width, 2), row then column
 
 _SMALLEST = 16  # no level of the pyramid has a shorter side

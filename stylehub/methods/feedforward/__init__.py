@@ -1,26 +1,45 @@
-"""What the three trained-generator methods share: one pass through a model's network."""
+"""What the three trained-generator methods share: running a model's network as its card says."""
 
-from stylehub.core.method import Job, Painter, Setup
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from stylehub.core.method import Job, Method, Painter, Setup
+from stylehub.hub import Model
 from stylehub.imaging.picture import Pixels
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+def module(model: Model, network: Any, seed: int = 0) -> "nn.Module":
+    from stylehub.methods.feedforward.passes import GeneratorModule
+
+    return GeneratorModule(model.card, network, seed)
 
 
 def prepare(setup: Setup) -> Painter:
+    import torch
+
     from stylehub import inference
 
     assert setup.model is not None
-    network = setup.model.network(inference.choose(setup.device))
+    model = setup.model.fetch()
+    network = model.network(inference.choose_device(setup.device))
 
+    @torch.inference_mode()
     def paint(job: Job) -> Pixels:
-        return network.paint(job.content.rgb, job.seed)
+        content = job.content.on("white") if model.card.input == "sketch" else job.content
+        return inference.to_pixels(module(model, network, job.seed)(inference.as_batch(content.rgb)))
 
     return paint
 
 
-def work_size(setup: Setup, size: int) -> int:
-    assert setup.model is not None
-    return min(size, setup.model.card.work_size or 1024)
-
-
-def detail(setup: Setup) -> float:
-    assert setup.model is not None
-    return setup.model.card.detail
+generator_method = partial(
+    Method,
+    network="generator",
+    prepare=prepare,
+    module=module,
+    work_size=lambda setup, size: min(size, setup.card.work_size or 1024),
+    detail=lambda setup: setup.card.detail,
+    neural=True,
+)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from stylehub import stats
 from stylehub.imaging.picture import Picture, Pixels, Share, size_of
-from stylehub.methods.optimize.options import PatchPlan
+from stylehub.methods.mrf import MrfOptions
 from stylehub.methods.optimize.scene import MIN_POWER, Features, Loss, Scene, encode, sized_style
 from stylehub.methods.optimize.texture import Texture
 from stylehub.nets.vgg import VGG
@@ -65,9 +65,9 @@ def _windows(features: Tensor, stride: int = 1) -> Tensor:
 class Patches:
     """The style loss of `mrf`. The style is cut into patches once for each scale."""
 
-    def __init__(self, plan: PatchPlan, network: VGG, style: Picture) -> None:
-        self.plan, self.network, self.style = plan, network, style
-        self.texture = Texture(plan.texture, network, [style])
+    def __init__(self, options: MrfOptions, network: VGG, style: Picture) -> None:
+        self.options, self.network, self.style = options, network, style
+        self.texture = Texture(options.texture, network, [style])
         self.analyse = functools.lru_cache(6)(self._analyse)
 
     def __call__(self, scene: Scene) -> Loss:
@@ -82,26 +82,26 @@ class Patches:
         def loss(features: Features) -> Tensor:
             if next(calls) % STEPS_PER_MATCH == 0:
                 for name, bank in banks.items():
-                    mean, count = bank.rebuild(features[name].detach(), self.plan.patch_stride)
+                    mean, count = bank.rebuild(features[name].detach(), self.options.patch_stride)
                     weight, share = count / (count.mean() * powers[name]), shares[name]
                     targets[name] = mean * CONTRAST, weight if share is None else weight * share
             errors = [((features[name] - mean).square() * weight).mean() for name, (mean, weight) in targets.items()]
-            return torch.stack(errors).mean() + self.plan.texture_weight * texture(features)
+            return torch.stack(errors).mean() + self.options.texture_weight * texture(features)
 
         return loss
 
     def _analyse(self, side: int) -> dict[str, Bank]:
-        quota = MAX_PATCHES // ((2 * self.plan.zooms + 1) * (2 * self.plan.rotations + 1))
-        found: dict[str, list[Tensor]] = {name: [] for name in self.plan.style_layers}
+        quota = MAX_PATCHES // ((2 * self.options.zooms + 1) * (2 * self.options.rotations + 1))
+        found: dict[str, list[Tensor]] = {name: [] for name in self.options.style_layers}
         for copy in self._copies(side):
-            for name, features in encode(self.network, copy.rgb, self.plan.style_layers).items():
+            for name, features in encode(self.network, copy.rgb, self.options.style_layers).items():
                 found[name].append(sample(features, copy.opacity, quota))
         return {name: Bank(torch.cat(parts)) for name, parts in found.items()}
 
     def _copies(self, side: int) -> Iterator[Picture]:
-        for zoom in range(-self.plan.zooms, self.plan.zooms + 1):
-            sized = sized_style(self.style, side, self.plan.style_scale * (1 + ZOOM_STEP * zoom))
-            for turn in range(-self.plan.rotations, self.plan.rotations + 1):
+        for zoom in range(-self.options.zooms, self.options.zooms + 1):
+            sized = sized_style(self.style, side, self.options.style_scale * (1 + ZOOM_STEP * zoom))
+            for turn in range(-self.options.rotations, self.options.rotations + 1):
                 alpha = None if sized.alpha is None else _turned(sized.alpha, turn * TURN_STEP)
                 yield Picture(_turned(sized.rgb, turn * TURN_STEP), alpha)
 

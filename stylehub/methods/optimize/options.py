@@ -1,14 +1,15 @@
-"""The parameters that both optimizing methods take."""
+"""The parameters that both optimizing methods take, and what the rest of stylehub needs to know of them."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from stylehub.core.method import Setup
+from stylehub.core.method import Method, Setup
 from stylehub.core.params import PictureOptions
-
-MAX_WORK_PIXELS = 2560 * 2560
+from stylehub.core.progress import check_callback
+from stylehub.hub import vgg
 
 Layer = Literal[
     "relu1_1", "relu1_2",
@@ -19,94 +20,80 @@ Layer = Literal[
 ]  # fmt: skip
 Layers = Annotated[tuple[Layer, ...], Field(min_length=1), AfterValidator(lambda names: tuple(sorted(set(names))))]
 Optimizer = Literal["adam", "lbfgs"]
-StyleLoss = Literal["wasserstein", "gram"]
-Start = Literal["content", "noise"]
-Network = Literal["vgg16", "vgg19"]
+# Each method has defaults of its own for these.
+Steps = Annotated[int, Field(ge=1, le=5000, description="Steps of the optimizer, over all scales together")]
+ContentWeight = Annotated[float, Field(ge=0, le=1000, description="How firmly the photo's shapes are kept")]
+TvWeight = Annotated[float, Field(ge=0, le=1000, description="Smoothness: the weight of total variation")]
+ContentLayers = Annotated[Layers, Field(description="Layers of the content loss")]
+StyleLayers = Annotated[Layers, Field(description="Layers of the style loss")]
+OnLoss = Annotated[Callable | None, BeforeValidator(lambda value: check_callback(value, "on_loss", "step", "losses"))]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """A run with every choice made."""
-
-    steps: int
-    scales: int | None = None  # None: halve until the picture is small
-    optimizer: Optimizer = "adam"
-    learning_rate: float = 0.035
-    init: Start = "content"
-    network: Network = "vgg16"
-    content_layers: tuple[str, ...] = ("relu4_2",)
-    content_weight: float
-    style_layers: tuple[str, ...]
-    style_weight: float = 1.0
-    tv_weight: float
-    geometric_weights: bool = False
-    style_scale: float = 1.0
+class OptimizeOptions(PictureOptions):
+    steps: Steps = 64
+    content_weight: ContentWeight = 0.31
+    style_weight: float = Field(1.0, ge=0, le=1000, description="How closely the style is matched")
+    tv_weight: TvWeight = 0.1
+    optimizer: Optimizer = Field("adam", description="Adam is quick; L-BFGS goes further in a long run")
+    learning_rate: float = Field(
+        0.035, ge=0.001, le=1, description="Size of the largest step, as a share of the range from black to white"
+    )
+    init: Literal["content", "noise"] = Field(
+        "content", description="Start from the photo, or from noise drawn from the seed"
+    )
+    scales: int | None = Field(
+        None, ge=1, le=6, description="Sizes painted in turn, each twice the one before; from about 128 px by default"
+    )
+    network: vgg.Variant = Field("vgg16", description="The network whose features are compared")
+    content_layers: ContentLayers = ("relu2_2", "relu4_2")
+    style_layers: StyleLayers = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
+    on_loss: OnLoss = Field(None, description="Called at each step with its number and a dictionary of the losses")
 
     @property
     def layers(self) -> set[str]:
         return {*self.content_layers, *self.style_layers}
 
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe(Plan):
-    """A plan whose style loss compares statistics."""
-
-    style_layers: tuple[str, ...] = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
-    style_loss: StyleLoss = "wasserstein"
-    all_layers: bool = False
-    activation_shift: bool = False
-    chained: bool = False
-    shrink_masks: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class PatchPlan(Plan):
-    """A plan whose style loss compares patches."""
-
-    style_layers: tuple[str, ...] = ("relu3_1", "relu4_1")
-    patch_stride: int = 2
-    zooms: int = 0
-    rotations: int = 0
-    texture_weight: float = 1.2
-
     @property
-    def texture(self) -> Recipe:
-        """Statistics of the layers below the patches. Without them, colours drift and the picture turns grainy."""
-        layers = "relu1_1", "relu2_1"
-        return Recipe(
-            steps=self.steps, content_weight=0, tv_weight=0, style_layers=layers, style_scale=self.style_scale
-        )
-
-    @property
-    def layers(self) -> set[str]:
-        return super().layers | set(self.texture.style_layers)
+    def depth_ratio(self) -> int:
+        """How much more each content layer weighs than the one above it, and each style layer less."""
+        return 1
 
 
-AnyPlan = TypeVar("AnyPlan", bound=Plan)
+class TextureOptions(OptimizeOptions):
+    """For a style loss that compares statistics."""
 
-
-class DescentOptions(PictureOptions):
-    steps: int | None = Field(None, ge=1, le=5000, description="Steps of the optimizer, over all scales together")
-    content_weight: float | None = Field(None, ge=0, le=1000, description="How firmly the photo's shapes are kept")
-    style_weight: float | None = Field(None, ge=0, le=1000, description="How closely the style is matched")
-    tv_weight: float | None = Field(None, ge=0, le=1000, description="Smoothness: the weight of total variation")
-    optimizer: Optimizer | None = Field(None, description="Adam is quick; L-BFGS goes further in a long run")
-    learning_rate: float | None = Field(
-        None, ge=0.001, le=1, description="Size of the largest step, as a share of the range from black to white"
+    style_loss: Literal["wasserstein", "gram"] = Field(
+        "wasserstein", description="Compare means and covariances, or Gram matrices"
     )
-    init: Start | None = Field(None, description="Start from the photo, or from noise drawn from the seed")
-    scales: int | None = Field(None, ge=1, le=6, description="Sizes painted in turn, each twice the one before")
-    network: Network = Field("vgg16", description="The network whose features are compared")
-    content_layers: Layers | None = Field(None, description="Layers of the content loss")
-    style_layers: Layers | None = Field(None, description="Layers of the style loss")
+    geometric_weights: bool = Field(
+        False, description="Halve the style's weight with each layer of depth, and double the content's"
+    )
+    activation_shift: bool = Field(False, description="Shift activations by -1 in the Gram matrices")
+    chained: bool = Field(False, description="Correlate each style layer with the next, not with itself")
+    shrink_masks: bool = Field(False, description="Leave each region's rim out of its statistics, so styles mix less")
 
-    def over(self, defaults: AnyPlan) -> AnyPlan:
-        """The defaults, but for what the caller chose."""
-        chosen = {field.name: getattr(self, field.name, None) for field in fields(defaults)}
-        return replace(defaults, **{name: value for name, value in chosen.items() if value is not None})
+    @property
+    def depth_ratio(self) -> int:
+        return 2 if self.geometric_weights else 1
 
 
-def work_size(setup: Setup, size: int) -> int:
+def _work_size(setup: Setup, size: int) -> int:
     from stylehub import inference
 
-    return min(size, {"cuda": 1024, "mps": 768}.get(inference.choose(setup.device).type, 512))
+    return min(size, {"cuda": 1024, "mps": 768}.get(inference.choose_device(setup.device).type, 512))
+
+
+def _cpu_seconds(setup: Setup, megapixels: float) -> float:
+    return setup.options.steps * (0.1 + megapixels * (2 if setup.options.scales == 1 else 0.5))
+
+
+optimizing_method = partial(
+    Method,
+    downloads=lambda setup: [vgg.FILES[setup.options.network]],
+    work_size=_work_size,
+    max_work_pixels=2560 * 2560,
+    detail=lambda setup: 0.25,
+    neural=True,
+    slow=True,
+    cpu_seconds=_cpu_seconds,
+)

@@ -9,15 +9,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylehub import inference, stats
+from stylehub import inference, losses
 from stylehub.core.method import Job
 from stylehub.errors import ParameterError, suggest
+from stylehub.hub import vgg
 from stylehub.imaging import colour
-from stylehub.imaging.picture import Picture, Pixels, Size, resize, size_of
-from stylehub.methods.optimize.descent import descend
-from stylehub.methods.optimize.options import Plan
+from stylehub.imaging.palette import Palette, linear_map
+from stylehub.imaging.picture import Picture, Pixels, Size, extent, resize, size_of
+from stylehub.methods.optimize.optimizers import minimize
+from stylehub.methods.optimize.options import OptimizeOptions
 from stylehub.methods.optimize.scene import (
     MIN_POWER,
+    MIN_SIDE,
+    STRIDE,
     Features,
     Loss,
     Region,
@@ -27,25 +31,25 @@ from stylehub.methods.optimize.scene import (
     layer_weights,
     sized_style,
 )
-from stylehub.nets import vgg
+from stylehub.nets.vgg import VGG, layer_names
 
 SMALLEST_SCALE = 96
 CONTRAST = 0.226  # of an average photograph: the unit in which VGG takes pixels, and smoothness is measured
 STEPS_RATIO, RATE_RATIO = 0.77, 0.8  # of each scale to the one before
 
 
-def load_network(plan: Plan, device: str | None) -> vgg.VGG:
-    known = vgg.layer_names(plan.network)
-    for name in sorted(plan.layers):
+def load_network(options: OptimizeOptions, device: str | None) -> VGG:
+    known = layer_names(options.network)
+    for name in sorted(options.layers):
         if name not in known:
-            raise ParameterError(f"{plan.network} has no layer {name!r}. {suggest(name, known)}")
-    return vgg.load(inference.choose(device), plan.network)
+            raise ParameterError(f"{options.network} has no layer {name!r}. {suggest(name, known)}")
+    return vgg.load(inference.choose_device(device), options.network)
 
 
 def paint(
-    job: Job, *, plan: Plan, network: vgg.VGG, styles: Sequence[Picture], style_loss: Callable[[Scene], Loss]
+    job: Job, *, options: OptimizeOptions, network: VGG, styles: Sequence[Picture], style_loss: Callable[[Scene], Loss]
 ) -> Pixels:
-    device, (width, height) = network.mean.device, job.content.size
+    device, (width, height), side = network.mean.device, job.content.size, extent(job.content.size)
     content = _padded(job.content.rgb)
     regions = _regions(job)
     if not regions:
@@ -60,75 +64,66 @@ def paint(
         # With one channel the optimizer cannot lean on colour noise, which a grey result would then lose.
         if all(colour.is_grey(picture.rgb) for picture in (job.content, *styles)):
             canvas = canvas[:, :1]
-        done, powers = 0, style_powers(plan, network, styles, job.weights)
-        for index, (shrink, steps) in enumerate(schedule(plan, max(width, height))):
+        done, powers = 0, style_powers(options, network, styles, job.weights)
+        for index, (shrink, steps) in enumerate(schedule(options, side)):
             size = encodable((content.shape[1] // shrink, content.shape[0] // shrink))
             canvas = _resized(canvas, size)
             if index == 0:
-                canvas = _with_noise(canvas, plan, generator)
-            scene = Scene(encode(network, resize(content, size), plan.layers), regions, max(width, height) // shrink)
-            loss = objective(plan, network, scene.content, powers, style_loss(scene))
+                canvas = _with_noise(canvas, options, generator)
+            scene = Scene(encode(network, resize(content, size), options.layers), regions, side // shrink)
+            loss = Objective(options, network, scene.content, powers, style_loss(scene))
             del scene  # most of its features are needed no longer
-            for pixels in descend(loss, canvas, steps, plan.optimizer, plan.learning_rate * RATE_RATIO**index):
+            for pixels in minimize(loss, canvas, steps, options.optimizer, options.learning_rate * RATE_RATIO**index):
                 done, canvas = done + 1, pixels
-                job.report(done, plan.steps, functools.partial(cropped, canvas))
+                if options.on_loss:
+                    options.on_loss(done, {name: term.item() for name, term in loss.terms.items()})
+                job.report(done, options.steps, functools.partial(cropped, canvas))
         return cropped(canvas)
 
 
-def schedule(plan: Plan, side: int) -> list[tuple[int, int]]:
+def schedule(options: OptimizeOptions, side: int) -> list[tuple[int, int]]:
     """For each scale from the coarsest, by how much it shrinks the picture and how many steps it takes."""
-    scales = min(plan.scales or max(1, (side // SMALLEST_SCALE).bit_length()), plan.steps)
+    scales = min(options.scales or max(1, (side // SMALLEST_SCALE).bit_length()), options.steps)
     shrinks = [2**level for level in reversed(range(scales))]
     shares = np.cumsum([0, *layer_weights(shrinks, STEPS_RATIO)])
-    steps = 1 + np.diff(np.round(shares * (plan.steps - scales)).astype(int))
+    steps = 1 + np.diff(np.round(shares * (options.steps - scales)).astype(int))
     return list(zip(shrinks, steps.tolist(), strict=True))
 
 
-def objective(
-    plan: Plan, network: vgg.VGG, content: Features, powers: dict[str, float], style_loss: Loss
-) -> Callable[[Tensor], Tensor]:
-    layers, content_loss = list(content), _content_loss(plan, content, powers)
+class Objective:
+    """The weighted sum of the content, style and total-variation losses. `terms` holds the last that it worked out."""
 
-    def loss(canvas: Tensor) -> Tensor:
-        features = network(canvas.expand(-1, 3, -1, -1), layers)
-        return (
-            plan.content_weight * content_loss(features)
-            + plan.style_weight * style_loss(features)
-            + plan.tv_weight * stats.total_variation(canvas) / CONTRAST**2
-        )
+    def __init__(
+        self, options: OptimizeOptions, network: VGG, content: Features, powers: dict[str, float], style_loss: Loss
+    ) -> None:
+        self._options, self._network, self._style_loss, self._layers = options, network, style_loss, list(content)
+        shares = layer_weights(options.content_layers, options.depth_ratio)
+        # Relative to a misty photo's faint features any stroke would be a gross error, so the style's set a floor.
+        self._targets = [
+            (name, share, content[name].float(), max(0.3 * powers[name], MIN_POWER))
+            for name, share in zip(options.content_layers, shares, strict=True)
+        ]
+        self.terms: dict[str, Tensor] = {}
 
-    return loss
+    def __call__(self, canvas: Tensor) -> Tensor:
+        options, features = self._options, self._network(canvas.expand(-1, 3, -1, -1), self._layers)
+        errors = [share * losses.content_loss(features[name], *target) for name, share, *target in self._targets]  # type: ignore[arg-type]
+        content = options.content_weight * torch.stack(errors).sum()
+        style = options.style_weight * self._style_loss(features)
+        tv = options.tv_weight * losses.total_variation(canvas) / CONTRAST**2
+        self.terms = {"content": content, "style": style, "tv": tv, "total": content + style + tv}
+        return self.terms["total"]
 
 
-def style_powers(plan: Plan, network: vgg.VGG, styles: Sequence[Picture], weights: Sequence[float]) -> dict[str, float]:
+def style_powers(
+    options: OptimizeOptions, network: VGG, styles: Sequence[Picture], weights: Sequence[float]
+) -> dict[str, float]:
     """The mean square of the styles' features at each content layer, judged from small copies."""
-    powers = dict.fromkeys(plan.content_layers, 0.0)
+    powers: dict[str, float] = dict.fromkeys(options.content_layers, 0.0)
     for style, weight in zip(styles, weights, strict=True):
-        for name, features in encode(network, sized_style(style, 128, plan.style_scale).rgb, powers).items():
+        for name, features in encode(network, sized_style(style, 128, options.style_scale).rgb, powers).items():
             powers[name] += weight * features.float().square().mean().item()
     return powers
-
-
-def _content_loss(plan: Plan, content: Features, powers: dict[str, float]) -> Loss:
-    """The squared error of the features, relative to the mean square of the content's.
-
-    Relative to a misty photo's faint features any stroke would be a gross error, so the style's set a floor.
-    """
-    targets = [content[name].float() for name in plan.content_layers]
-    shares = layer_weights(targets, 2 if plan.geometric_weights else 1)
-    scales = [
-        share / target.square().mean().clamp_min(max(0.3 * powers[name], MIN_POWER))
-        for name, share, target in zip(plan.content_layers, shares, targets, strict=True)
-    ]
-
-    def loss(features: Features) -> Tensor:
-        errors = [
-            scale * F.mse_loss(features[name].float(), target)
-            for name, target, scale in zip(plan.content_layers, targets, scales, strict=True)
-        ]
-        return torch.stack(errors).sum()
-
-    return loss
 
 
 def _regions(job: Job) -> list[Region]:
@@ -147,18 +142,17 @@ def _regions(job: Job) -> list[Region]:
 
 
 def _padded(array: np.ndarray) -> np.ndarray:
-    width, height = encodable(size_of(array))
-    return cv2.copyMakeBorder(array, 0, height - array.shape[0], 0, width - array.shape[1], cv2.BORDER_REFLECT)
+    padded = inference.pad(inference.as_batch(array), STRIDE, MIN_SIDE)[0].permute(1, 2, 0).numpy()
+    return padded if array.ndim == 3 else padded[..., 0]
 
 
 def _recoloured(content: Pixels, styles: Sequence[Picture], regions: Sequence[Region]) -> Pixels:
     """The content in each region's colours: what descent is slowest to find, and a closed form gives at once."""
-    palettes = [stats.colour_moments(style) for style in styles]
     result = content.astype(np.float32)
     for region in regions:
         share = np.ones(content.shape[:2], np.float32) if region.share is None else region.share
-        own = stats.colour_moments(Picture(content, cv2.convertScaleAbs(share, alpha=255)))
-        matched = cv2.transform(content, stats.colour_map(own, stats.pooled(palettes, region.weights)))
+        own = Palette.of(Picture(content, cv2.convertScaleAbs(share, alpha=255)))
+        matched = cv2.transform(content, linear_map(own, Palette.of(*styles, shares=region.weights)))
         result += share[..., None] * (matched.astype(np.float32) - content)
     return cv2.convertScaleAbs(result)
 
@@ -170,9 +164,9 @@ def _resized(canvas: Tensor, size: Size) -> Tensor:
     return F.interpolate(canvas.cpu(), size[::-1], mode=mode).clamp_(0, 1).to(canvas.device)
 
 
-def _with_noise(canvas: Tensor, plan: Plan, generator: torch.Generator) -> Tensor:
+def _with_noise(canvas: Tensor, options: OptimizeOptions, generator: torch.Generator) -> Tensor:
     """Even the content gets a little noise: on a flat sky all gradients are alike, and no stroke forms."""
     noise = torch.randn(canvas.shape, generator=generator, device="cpu").to(canvas.device)
-    if plan.init == "noise":
+    if options.init == "noise":
         return (canvas.mean((2, 3), keepdim=True) + 0.1 * noise).clamp_(0, 1)
     return (canvas + 0.02 * noise[:, :1]).clamp_(0, 1)

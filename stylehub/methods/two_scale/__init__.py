@@ -6,11 +6,9 @@ from pydantic import Field
 
 from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.core.params import PictureOptions
-from stylehub.errors import ParameterError
 from stylehub.imaging.picture import Pixels
 
 _MODEL_SIDE = 1024
-_LONGEST_SIDE = 32_000  # OpenCV's remap counts in 16 bits
 
 
 class TwoScaleOptions(PictureOptions):
@@ -21,15 +19,13 @@ class TwoScaleOptions(PictureOptions):
 
 
 def prepare(setup: Setup) -> Painter:
-    from stylehub.methods.two_scale.transfer import Look, transfer
+    from stylehub.methods.two_scale.transfer import ToneModel, transfer
 
     (model,), options = setup.pictures, setup.options
-    look = Look.of(model.fitted(min(max(model.size), _MODEL_SIDE)), options.style_scale)
+    tones = ToneModel.of(model.fitted(min(max(model.size), _MODEL_SIDE)), options.style_scale)
 
     def paint(job: Job) -> Pixels:
-        if max(job.content.size) > _LONGEST_SIDE:
-            raise ParameterError(f"two-scale cannot work on so long a picture. Use a work_size up to {_LONGEST_SIDE}.")
-        return transfer(job.content, look, options.texture, toned=options.toning == "style")
+        return transfer(job.content, tones, options.texture, toned=options.toning == "style")
 
     return paint
 
@@ -39,10 +35,12 @@ METHOD = Method(
     title="Photographic tone",
     summary="Gives a snapshot the depth of tone and the local contrast of a fine print.",
     paper="Bae, Paris and Durand 2006",
-    takes="picture",
+    category="colour",
+    rank=60,
     options=TwoScaleOptions,
     prepare=prepare,
     work_size=lambda setup, size: min(size, 4096),
     max_work_pixels=50_000_000,
+    max_work_side=32_000,  # OpenCV's remap counts in 16 bits
     detail=lambda setup: 1.0,
 )

@@ -19,7 +19,7 @@ _BASE_GAIN, _DETAIL_GAIN, _FINAL_GAIN = 3.0, 5.0, 2.5  # the most that each step
 
 
 @dataclass(frozen=True)
-class Look:
+class ToneModel:
     """All that is kept of a model: three histograms, and its colour at each luminance."""
 
     base: NDArray[Any]
@@ -35,16 +35,16 @@ class Look:
         return cls(base, texture, light, _toning(model))
 
 
-def transfer(photo: Picture, look: Look, texture: float, toned: bool) -> Pixels:
+def transfer(photo: Picture, tones: ToneModel, texture: float, toned: bool) -> Pixels:
     light = _log_luminance(photo)
     clean = _without_grain(light)
     # The grain goes round the transfer, and comes back no stronger than it was.
-    light += _relit(Layers(clean, photo.opacity), look, texture) - clean
+    light += _relit(Layers(clean, photo.opacity), tones, texture) - clean
     result = np.empty(photo.rgb.shape, np.uint8)
     for strip in strips(light, 2**15):
         luminance = from_log(light[strip]).clip(0, 255)
         if toned:
-            chroma = cv2.split(look.toning.take(np.rint(luminance).astype(np.intp), axis=0))
+            chroma = cv2.split(tones.toning.take(np.rint(luminance).astype(np.intp), axis=0))
         else:
             before, *chroma = cv2.split(colour.to_ycc(photo.rgb[strip]))
             # Colour follows the light down. On the way up it grows less, and fades into white.
@@ -66,10 +66,10 @@ def _without_grain(light: Plane) -> Plane:
     return cv2.bilateralFilter(light, 5, min(1.5 + 4 * noise, 8), 2)
 
 
-def _relit(photo: Layers, look: Look, texture: float) -> Plane:
-    base = photo.matched(photo.base, look.base, _BASE_GAIN)
-    light = base + _detail_gain(photo, base, look, texture) * photo.detail
-    light = photo.matched(light, look.light, _FINAL_GAIN)
+def _relit(photo: Layers, tones: ToneModel, texture: float) -> Plane:
+    base = photo.matched(photo.base, tones.base, _BASE_GAIN)
+    light = base + _detail_gain(photo, base, tones, texture) * photo.detail
+    light = photo.matched(light, tones.light, _FINAL_GAIN)
     contrast = photo.spread(light) / photo.spread(photo.light)
 
     def limits(slope: Plane) -> tuple[Plane, Plane]:
@@ -80,9 +80,9 @@ def _relit(photo: Layers, look: Look, texture: float) -> Plane:
     return with_gradient_between(light, photo.gradient, limits, photo.sigma / 2)
 
 
-def _detail_gain(photo: Layers, base: Plane, look: Look, texture: float) -> Plane:
+def _detail_gain(photo: Layers, base: Plane, tones: ToneModel, texture: float) -> Plane:
     """How much detail makes up, with what the new base brings, the textureness that the model has at that rank."""
-    wanted = photo.matched(photo.textureness(photo.light) * _TEXTURE_BINS, look.texture, 8) * (texture / _TEXTURE_BINS)
+    wanted = photo.matched(photo.textureness(photo.light) * _TEXTURE_BINS, tones.texture, 8) * (texture / _TEXTURE_BINS)
     present = photo.textureness(photo.detail)
     gain = (wanted - photo.textureness(base)) / (present + 1e-3)
     # A clear sky has nothing but noise to amplify.

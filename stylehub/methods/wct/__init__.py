@@ -1,22 +1,21 @@
 """Whitening and colouring of deep features, coarse to fine (Li, Fang, Yang, Wang, Lu and Yang 2017)."""
 
 import functools
-from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import cv2
 from pydantic import Field, InstanceOf
 
 from stylehub import hub
 from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.core.params import PictureOptions
 from stylehub.errors import ParameterError
-from stylehub.imaging.picture import Picture, Pixels, resize
-from stylehub.imaging.upsampling import upsample
+from stylehub.imaging.picture import Pixels, Share, Size, resize
 
-WORK_SIZE = 1024
-_ONE_COAT, _FINISHING_LEVEL = 600, 3
+if TYPE_CHECKING:
+    from torch import nn
+
+_OUTSIDE = 0.01  # how much the rest of the picture counts in a region's statistics: enough to carry a tiny region
 
 
 class WctOptions(PictureOptions):
@@ -32,45 +31,51 @@ class WctOptions(PictureOptions):
 
 
 def prepare(setup: Setup) -> Painter:
-    from stylehub import inference
-    from stylehub.methods.wct import whitening
+    import torch
 
-    options: WctOptions = setup.options
-    model = options.model if isinstance(options.model, hub.Model) else hub.resolve(options.model)
-    if model.method != "wct":
-        raise ParameterError(f"{model.name!r} is a {model.method} model. Give it as the style, not as `model`.")
-    network = model.network(inference.choose(setup.device))
+    from stylehub import inference
+    from stylehub.methods.wct import transfer
+
+    options, model = setup.options, setup.model
+    assert model is not None
+    network = model.network(inference.choose_device(setup.device))
     levels = options.levels or range(1, network.levels + 1)
     if max(levels) > network.levels:
         raise ParameterError(f"The model {model.name!r} has levels 1 to {network.levels} only. Choose among those.")
 
     @functools.lru_cache(8)
-    def looks(side: int) -> list[whitening.Look]:
-        return [whitening.analyse(network, picture.fitted(side)) for picture in setup.pictures]
+    def styles(side: int) -> list[transfer.Statistics]:
+        sized = (picture.fitted(side) for picture in setup.pictures)
+        return [transfer.analyse(network, inference.as_batch(one.rgb), one.opacity) for one in sized]
 
-    def coat(job: Job, content: Picture, levels: Collection[int], strength: float) -> Pixels:
-        side = round(_style_side(max(content.size)) * options.style_scale)
-        regions = job.regions and [resize(region, content.size) for region in job.regions]
-        transfer = whitening.Transfer(network, looks(side), levels, options.transform, strength)
-        return transfer.paint(content, job.weights, regions, job.seed)
-
+    @torch.inference_mode()
     def paint(job: Job) -> Pixels:
-        content, fine = job.content, [level for level in levels if level <= _FINISHING_LEVEL]
-        if max(content.size) <= _ONE_COAT or len(fine) in (0, len(levels)):
-            return coat(job, content, levels, job.strength)
-        # The decoder's strokes are a few pixels wide. Laid at half size and then finished, they are twice as bold.
-        small = content.fitted(max(max(content.size) // 2, 448))
-        under = upsample(coat(job, small, levels, job.strength), small.rgb, content.rgb, 0.6)
-        if (share := 3 * job.strength) < 1:  # a faint style must not cost the photo its sharpness
-            under = cv2.addWeighted(under, share, content.rgb, 1 - share, 0)
-        return coat(job, Picture(under, content.alpha), fine, job.strength**2)
+        run = transfer.Transfer(
+            network,
+            lambda side: styles(round(side * options.style_scale)),
+            levels,
+            options.transform,
+            job.strength,
+            job.seed,
+            weights=job.weights if job.regions is None else None,
+            masks=functools.partial(_masks, job),
+        )
+        return inference.to_pixels(run.paint(inference.as_batch(job.content.rgb)))
 
     return paint
 
 
-def _style_side(work_side: int) -> float:
-    """The style grows more slowly than the content: the decoder cannot draw shapes past its field of view."""
-    return min(max(512 * (work_side / 512) ** 0.6, 256), 800)
+def _masks(job: Job, size: Size) -> list[Share]:
+    opacity = None if job.content.is_uniformly_opaque else job.content.resized(size).opacity
+    if job.regions is None:
+        return [] if opacity is None else [opacity + _OUTSIDE]
+    return [resize(region, size) * (1 if opacity is None else opacity) + _OUTSIDE for region in job.regions]
+
+
+def _module(model: hub.Model, network: Any) -> "nn.Module":
+    from stylehub.methods.wct.transfer import WctModule
+
+    return WctModule(network)
 
 
 METHOD = Method(
@@ -78,12 +83,14 @@ METHOD = Method(
     title="Any style, fast",
     summary="The strokes and colours of any picture, in one pass.",
     paper="Li, Fang, Yang, Wang, Lu and Yang 2017",
-    takes="picture",
+    rank=10,
     options=WctOptions,
     prepare=prepare,
-    work_size=lambda setup, size: min(size, WORK_SIZE),
+    network="autoencoder",
+    module=_module,
+    work_size=lambda setup, size: min(size, setup.card.work_size or 1024),
     mixes_styles=True,
     owns_strength=True,
-    detail=lambda setup: 0.4,
+    detail=lambda setup: setup.card.detail,
     neural=True,
 )

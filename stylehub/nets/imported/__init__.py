@@ -4,6 +4,7 @@ from typing import Any
 
 from stylehub import nets
 from stylehub.errors import ModelError
+from stylehub.nets.building import class_of
 from stylehub.nets.imported import wct
 from stylehub.nets.imported.layout import Tensors
 
@@ -18,7 +19,7 @@ def _matches(tensors: Tensors) -> list[dict[str, Any]]:
     return [
         {"name": name, **arguments}
         for name in nets.IMPORTED
-        if (arguments := nets.architecture_class(name).recognise(tensors)) is not None
+        if (arguments := class_of(name).recognise(tensors)) is not None
     ]
 
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub.nets.imported import official
-from stylehub.nets.imported.layout import Layout, Tensors, check_channels, normalise, sides, signed, unsigned
+from stylehub.nets.imported.layout import ImportedGenerator, Tensors, check_channels, normalise, sides, signed, unsigned
 
 DEPTH = 8
 
@@ -22,9 +22,10 @@ class ResNet(official.ResNet):
         return 11 + blocks, 15 + blocks, 19 + blocks
 
 
-class UNet(Layout):
+class UNet(ImportedGenerator):
     title = "HugGAN Pix2Pix generator"
     method = "pix2pix"
+    detail = 0  # a drawing's lines must not come back
     multiple = work_size = 2**DEPTH
     needs_float32 = official.UNet.needs_float32
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
-from stylehub.nets.imported.layout import Layout, Tensors, normalise
+from stylehub.nets.imported.layout import ImportedGenerator, Tensors, normalise
 
 BLOCKS = range(1, 6)
 # In the order in which they run: convolution, the norm after it, inputs, outputs, kernel.
@@ -19,7 +19,7 @@ LAYERS: list[tuple[str, str | None, int, int, int]] = [
 ]
 
 
-class TransformerNet(Layout):
+class TransformerNet(ImportedGenerator):
     title = "pytorch/examples Johnson network"
     method = "johnson"
     multiple = 4
@@ -44,7 +44,7 @@ class TransformerNet(Layout):
         x = layer(x, "conv2", "in2", 2).relu_()
         x = layer(x, "conv3", "in3", 2).relu_()
         for block in (f"res{n}" for n in BLOCKS):
-            x += layer(layer(x, f"{block}.conv1", f"{block}.in1").relu_(), f"{block}.conv2", f"{block}.in2")
+            x = layer(layer(x, f"{block}.conv1", f"{block}.in1").relu_(), f"{block}.conv2", f"{block}.in2").add_(x)
         x = layer(x, "deconv1", "in4", enlarge=True).relu_()
         x = layer(x, "deconv2", "in5", enlarge=True).relu_()
         return self.conv(x, "deconv3.conv2d").float().div_(255)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub.nets.imported.layout import (
-    Layout,
+    ImportedGenerator,
     Tensors,
     check_channels,
     normalise,
@@ -20,7 +20,7 @@ from stylehub.nets.imported.layout import (
 NORMS = ("instance", "affine", "batch")
 
 
-class _Generator(Layout):
+class _Generator(ImportedGenerator):
     """Upstream tests without `eval()`, so even batch norm goes by the picture unless `stored_statistics` is set."""
 
     def __init__(self, inputs: int, outputs: int, norm: str, stored_statistics: bool) -> None:
@@ -115,7 +115,7 @@ class ResNet(_Generator):
         for name in ("model.4", "model.7"):
             x = layer(x, name, 2).relu_()
         for first, second in self.pairs:
-            x += layer(layer(x, first).relu_(), second)
+            x = layer(layer(x, first).relu_(), second).add_(x)
         for name in self.ups:
             if self.transposes:
                 x = F.conv_transpose2d(x, *self.weights(name), stride=2, padding=1, output_padding=1)
@@ -128,6 +128,7 @@ class ResNet(_Generator):
 class UNet(_Generator):
     title = "Pix2Pix U-Net generator"
     method = "pix2pix"
+    detail = 0  # a drawing's lines must not come back
     needs_float32 = True  # its inner norms see four values a channel, which magnifies rounding
 
     def __init__(

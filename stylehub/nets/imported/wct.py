@@ -1,6 +1,6 @@
 """The autoencoders of Li et al. 2017: `vgg_normalised` and one `feature_invertor` for each level."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import torch
@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub.errors import ModelError
+from stylehub.nets.base import EncoderDecoder, Recolour
 from stylehub.nets.imported.layout import Layout, Tensors, numbers_in
 
 # Each level's convolutions as (position in the file, inputs, outputs). From level 2 a pool precedes the last.
@@ -31,7 +32,7 @@ def _decoder(level: int) -> list[tuple[int, int, int, bool]]:
     return layers
 
 
-class Autoencoders(Layout):
+class Autoencoders(Layout, EncoderDecoder):
     title = "set of original WCT autoencoders"
     method = "wct"
     needs_float32 = True  # whitening would raise bfloat16's rounding to the level of the signal
@@ -53,16 +54,15 @@ class Autoencoders(Layout):
         levels = numbers_in(tensors, r"decoder(\d)\.\d+\.")
         return {"levels": max(levels)} if levels and "encoder.0.weight" in tensors else None
 
-    def describe(self, x: Tensor) -> dict[int, Tensor]:
-        features = {}
+    def encode(self, picture: Tensor) -> dict[int, Tensor]:
+        features, x = {}, picture
         for level in range(1, self.levels + 1):
             features[level] = x = self._deepen(x, level)
         return features
 
-    def restyle(
-        self, x: Tensor, recolour: Callable[[int, Tensor, Tensor], Tensor], levels: Collection[int], noise: Any = None
-    ) -> Tensor:
+    def restyle(self, picture: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:
         """As in the paper: each level encodes the picture that the level above it made. It has no use for noise."""
+        x = picture
         for level in sorted(levels, reverse=True):
             for inner in range(1, level + 1):
                 x = self._deepen(x, inner)

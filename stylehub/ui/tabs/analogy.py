@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
+from stylehub import methods
 from stylehub.errors import PictureError
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
@@ -13,7 +14,7 @@ from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.forms import Pair, photo_and_picture
-from stylehub.ui.runner import Result
+from stylehub.ui.runner import ResultView
 from stylehub.ui.widgets import Example, caption, example, examples, intro, picture_input
 
 TITLE = "Analogy"
@@ -32,7 +33,7 @@ def build(service: Service) -> None:
     with gr.Tabs(elem_classes="modes"):
         with gr.Tab("Copy a finish"):
             source = "The example before its filter (optional)"
-            photo_and_picture(service, ["analogies"], "Example", "Apply", EXAMPLES, source=source)
+            photo_and_picture(service, "analogy", "Example", "Apply", EXAMPLES, source=source)
         with gr.Tab("Texture by numbers"):
             _by_numbers(service)
 
@@ -47,7 +48,9 @@ def _by_numbers(service: Service) -> None:
             caption("2. Paint a new scene in those colours")
             layout = canvas.canvas(canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER), "layout-canvas")
             button = gr.Button("Build the scene", variant="primary", render=False)
-            settings = Settings(["analogies"], button, skip=["strength", "preserve_color", "feather", "transfer"])
+            settings = Settings(
+                methods.ranked("analogy"), button, skip=["strength", "preserve_color", "feather", "transfer"]
+            )
         with gr.Column(min_width=300, elem_classes="short"):
 
             def mountains() -> dict[Any, Any]:
@@ -61,7 +64,7 @@ def _by_numbers(service: Service) -> None:
             filled = examples(
                 [Example("Twin peaks", "mountains.jpg", "mountains-layout.png", mountains)], [photo, labels, layout]
             )
-            result = Result(service, "What you leave unpainted counts as one more texture.", slider=False)
+            result = ResultView(service, "What you leave unpainted counts as one more texture.", slider=False)
     canvas.follow(service, labels, photo, PALETTE)
 
     def take(values: Values) -> Request:
@@ -79,4 +82,4 @@ def _by_numbers(service: Service) -> None:
 def _flat(strokes: Picture) -> Picture:
     palette = {"Paper": PAPER, **PALETTE}
     colours = np.array([canvas.rgb(colour) for colour in palette.values()], np.uint8)
-    return Picture(colours[canvas.nearest(canvas.on_paper(strokes, PAPER), palette)])
+    return Picture(colours[canvas.nearest(strokes.on(PAPER), palette)])

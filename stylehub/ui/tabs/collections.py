@@ -9,4 +9,4 @@ TITLE = "Collections"
 
 def build(service: Service) -> None:
     intro("Give a landscape the look of a painter's whole work, or of another season.")
-    photo_and_model(service, service.models_of("cyclegan", "pix2pix"), "Click a collection", "river.jpg")
+    photo_and_model(service, service.models_of("collection", "drawing"), "Click a collection", "river.jpg")

@@ -15,4 +15,4 @@ EXAMPLES = (
 
 def build(service: Service) -> None:
     intro("Borrow the colours or the contrast of another picture. Your photo stays a photo.")
-    photo_and_picture(service, ("reinhard", "histogram", "two-scale"), "Reference", "Match", EXAMPLES)
+    photo_and_picture(service, "colour", "Reference", "Match", EXAMPLES)

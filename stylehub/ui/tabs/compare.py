@@ -4,23 +4,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
 from stylehub import methods
-from stylehub.api import Progress
 from stylehub.errors import ModelError, ParameterError
-from stylehub.imaging.picture import Picture
+from stylehub.imaging.picture import fit_extent
 from stylehub.imaging.reading import read
-from stylehub.server import gpu, storage
-from stylehub.server.requests import Request, fetch_vgg
+from stylehub.server import storage
+from stylehub.server.requests import Request, Result
 from stylehub.server.service import Service
-from stylehub.server.workers import Report, Step
+from stylehub.server.workers import OnStep, Step
 from stylehub.ui.controls import Values
 from stylehub.ui.forms import Pair
 from stylehub.ui.runner import Runner, Updates, status
 from stylehub.ui.widgets import examples, inputs_column, intro, picture_input, result_column
+
+if TYPE_CHECKING:
+    from stylehub.scores import Scorer
 
 TITLE = "Compare"
 SIDE = 512
@@ -44,7 +46,7 @@ class _Entry:
 def build(service: Service) -> None:
     intro(f"See which method suits your pictures. Each runs with its defaults, at {SIDE} pixels.")
     offered = sorted(
-        (one for one in methods.available().values() if one.takes == "picture"), key=lambda one: (one.slow, one.neural)
+        (one for one in methods.ranked() if one.takes == "picture"), key=lambda one: (one.slow, one.neural)
     )
     with gr.Row():
         with inputs_column():
@@ -61,29 +63,35 @@ def build(service: Service) -> None:
             board = gr.HTML(elem_id="comparison")
             runner = Runner("Add two pictures, or try an example.")
 
-    def take(values: Values, method: str) -> Request:
-        content = service.picture(values[photo], "photo")
-        return Request(content.fitted(SIDE), [service.picture(values[style], "style picture")], {"method": method})
+    def take(values: Values, names: list[str]) -> list[Request]:
+        content, styles = service.picture(values[photo], "photo"), [service.picture(values[style], "style picture")]
+        return [Request(content.resized(fit_extent(content.size, SIDE)), [*styles], {"method": name}) for name in names]
 
-    async def job(values: Values, report: Report) -> Updates:
-        entries = {one.name: _Entry(one.name) for one in offered if one.name in values[chosen]}
-        if not entries:
+    async def job(values: Values, on_step: OnStep) -> Updates:
+        picked = [one for one in offered if one.name in values[chosen]]
+        if not picked:
             raise ParameterError("No method is chosen. Tick at least one.")
+        entries, scorers, notes = {one.name: _Entry(one.name) for one in picked}, list["Scorer"](), set[str]()
 
-        def tell(name: str, step: Step) -> None:
-            report(Step(step.done, step.total, (dict(entries), name, step.preview)))
+        def tell(step: Step) -> None:
+            if name := next((name for name, entry in entries.items() if not entry.picture), None):
+                entries[name] = _Entry(name, note="Working…")
+                on_step(Step(step.done, step.total, (dict(entries), name, step.preview)))
 
-        for name in entries:
-            entries[name] = _Entry(name, note="Working…")
-            tell(name, Step())
-            order, result, seconds = await service.paint(
-                partial(take, values, name), lambda *all: all, partial(tell, name)
+        def deliver(request: Request, result: Result) -> None:
+            name, scores = request.params["method"], _scores(scorers, request, result, service.device)
+            entries[name] = _Entry(
+                name, storage.save_lossless(result.picture, name), f"{result.seconds:.2f} s · {scores}"
             )
-            entries[name] = _Entry(name, storage.save_lossless(result, name), f"{seconds:.2f} s")
-            tell(name, Step())
-            scores = await service.quick.run(partial(_scores, order, result))
-            entries[name] = replace(entries[name], note=f"{entries[name].note} · {scores}")
-        return {board: _render(entries), runner.status: status(f"Done. {_LEGEND}")}
+            notes.add(result.note)
+            tell(Step())
+
+        tell(Step())
+        # The slow ones go together, so that they borrow a GPU once.
+        for slow in (False, True):
+            if names := [one.name for one in picked if one.slow == slow]:
+                await service.paint_all(partial(take, values, names), deliver, tell)
+        return {board: _render(entries), runner.status: status(" ".join(["Done.", *filter(None, notes), _LEGEND]))}
 
     def show(state: tuple[dict[str, _Entry], str, Any]) -> Updates:
         entries, name, preview = state
@@ -94,18 +102,15 @@ def build(service: Service) -> None:
     runner.connect([button.click, filled.then], {photo, style, chosen}, [board], job, show)
 
 
-def _scores(order: Request, result: Picture, progress: Progress) -> str:
+def _scores(scorers: list["Scorer"], request: Request, result: Result, device: str | None) -> str:
+    """The photo and the style are measured once, into `scorers`."""
+    from stylehub.scores import Scorer
+
     try:
-        fetch_vgg()
+        scorers += [] if scorers else [Scorer(request.content, read(request.styles[0]), device)]
     except ModelError as error:
         return f"No scores. {error}"
-    return "style {:.2f} · content {:.2f}".format(*gpu.run(partial(_score, order, result), 8, progress))
-
-
-def _score(order: Request, result: Picture, progress: Progress) -> tuple[float, float]:
-    from stylehub.scores import score
-
-    return score(order.content, read(order.styles[0]), result)
+    return "style {:.2f} · content {:.2f}".format(*scorers[0].style_and_content(result.picture))
 
 
 def _render(entries: dict[str, _Entry]) -> str:

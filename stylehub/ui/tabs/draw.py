@@ -13,7 +13,7 @@ from stylehub.server.requests import Request
 from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import INSTANT, Values
-from stylehub.ui.runner import Result
+from stylehub.ui.runner import ResultView
 from stylehub.ui.widgets import RAW, Example, example, examples, intro, title_of, warn
 
 TITLE = "Draw"
@@ -22,7 +22,7 @@ EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town h
 
 def build(service: Service) -> None:
     models = sorted(
-        service.models_of("pix2pix", drawn=True),
+        service.models_of("drawing", drawn=True),
         key=lambda model: (not model.card.tested, model.card.input != "sketch"),
     )
     first = models[0] if models and models[0].card.tested else None
@@ -44,7 +44,7 @@ def build(service: Service) -> None:
                 if name in service.models
             ]
             filled = examples(shown, [kind, surface])
-            result = Result(service, "Draw something, or try an example.", slider=False)
+            result = ResultView(service, "Draw something, or try an example.", slider=False)
             with gr.Row():
                 upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
                 recolour = gr.Button("New colours", size="md", min_width=120)
@@ -63,9 +63,7 @@ def build(service: Service) -> None:
         if strokes is None:
             raise PictureError("The canvas is empty. Draw something first.")
         # A shared GPU takes longer to borrow than a stroke takes on the CPU.
-        return Request(
-            canvas.on_paper(strokes, _paper(model)), [model], {"seed": values[seed], "device": "cpu"}, "drawing"
-        )
+        return Request(strokes.on(model.card.blank), [model], {"seed": values[seed], "device": "cpu"}, "drawing")
 
     kind.input(lambda name: gr.update(value=_sheet(service.model(name))), kind, surface, **INSTANT)
     loaded = upload.upload(opened, [upload, kind], surface, concurrency_id="jobs", **RAW)
@@ -73,19 +71,15 @@ def build(service: Service) -> None:
     result.connect([surface.input, filled.then, loaded.then, reseeded.then], {kind, surface, seed}, take)
 
 
-def _paper(model: Model | None) -> str:
-    """What a blank canvas means: bare wall, the first label, or white paper."""
-    palette = model.card.palette if model else {}
-    return palette.get("wall") or next(iter(palette.values()), "#ffffff")
-
-
 def _sheet(model: Model | None, strokes: Picture | None = None) -> dict[str, Any]:
     if model and model.card.palette:
         # The first colour starts out chosen, and these two would hardly show on the blank canvas.
-        parts = sorted(model.card.palette.items(), key=lambda part: part[1] == _paper(model) or part[0] == "background")
+        parts = sorted(
+            model.card.palette.items(), key=lambda part: part[1] == model.card.blank or part[0] == "background"
+        )
         palette = {name.capitalize(): colour for name, colour in parts}
         size = strokes.size if strokes else (512, 512)
-        return canvas.sheet(palette, size, paper=_paper(model), strokes=strokes, tool="box", width=15)
+        return canvas.sheet(palette, size, paper=model.card.blank, strokes=strokes, tool="box", width=15)
     return canvas.sheet(
         {"Pen": "#000000"}, strokes.size if strokes else (768, 512), paper="#ffffff", strokes=strokes, width=3
     )

@@ -21,7 +21,7 @@ def build(service: Service) -> None:
     intro("Famous styles, ready in an instant: one click restyles your photo, or your camera's live picture.")
     with gr.Tabs(elem_classes="modes"):
         with gr.Tab("Photo"):
-            photo_and_model(service, service.models_of("johnson"), "Click a style", "red-panda.jpg")
+            photo_and_model(service, service.models_of("style"), "Click a style", "red-panda.jpg")
         with gr.Tab("Live camera"):
             _camera(service)
 
@@ -31,7 +31,7 @@ def _camera(service: Service) -> None:
         with inputs_column():
             camera = gr.Image(label="Camera", sources=["webcam"], streaming=True, height=320, elem_id="camera")
         with result_column():
-            choice = model_tiles(service.models_of("johnson"), "Click a style")
+            choice = model_tiles(service.models_of("style"), "Click a style")
             view = gr.Image(label="Live", interactive=False, buttons=["fullscreen"], elem_classes="result")
 
     async def restyle(frame: Any, name: str) -> Any:
@@ -44,7 +44,7 @@ def _camera(service: Service) -> None:
         if not frame:
             return gr.skip()
         try:
-            return await service.paint(take, lambda order, result, seconds: str(storage.save_view(result)))
+            return await service.paint(take, lambda request, result: str(storage.save_view(result.picture)))
         except StyleHubError as error:
             raise gr.Error(escape(str(error)), print_exception=False) from None
 

@@ -5,7 +5,6 @@ from stylehub.ui.forms import Pair, photo_and_picture
 from stylehub.ui.widgets import intro
 
 TITLE = "Painting"
-METHODS = ("wct", "gatys", "mrf")
 EXAMPLES = (
     Pair("Starry Night", "castle.jpg", "starry-night.jpg"),
     Pair("Great Wave", "red-panda.jpg", "great-wave.jpg"),
@@ -18,4 +17,4 @@ EXAMPLES = (
 
 def build(service: Service) -> None:
     intro("Repaint your photo with the strokes and colours of any picture.")
-    photo_and_picture(service, METHODS, "Painting", "Stylize", EXAMPLES)
+    photo_and_picture(service, "painting", "Painting", "Stylize", EXAMPLES)

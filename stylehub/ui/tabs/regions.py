@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
+from stylehub import methods
 from stylehub.errors import ParameterError
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
@@ -15,7 +16,7 @@ from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.forms import name_of
-from stylehub.ui.runner import Result
+from stylehub.ui.runner import ResultView
 from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, picture_input
 
 TITLE = "Regions"
@@ -54,8 +55,8 @@ def build(service: Service) -> None:
             ]
             button = gr.Button("Stylize", variant="primary")
             filled = examples(shown, parts)
-            result = Result(service, "Add a photo and a style, brush over the photo, then press Stylize.")
-            settings = Settings(("wct", "gatys", "mrf", "reinhard"))
+            result = ResultView(service, "Add a photo and a style, brush over the photo, then press Stylize.")
+            settings = Settings(methods.ranked("painting", "colour"))
     canvas.follow(service, surface, photo, PALETTE)
 
     def take(values: Values) -> Request:
@@ -65,10 +66,7 @@ def build(service: Service) -> None:
         if not masks:
             raise ParameterError("Nothing is painted yet. Brush over the part of the photo to change.")
         styles = [choices[index].style(values) for index in masks]
-        pictures = sum(isinstance(style, Picture) for style in styles)
-        params = settings.params(values, for_pictures=pictures > 0)
-        if "method" in params and pictures < len(styles):
-            raise ParameterError("Ready-made styles mix only with the first method. Choose that, or use pictures only.")
+        params = settings.params(values, for_pictures=any(isinstance(style, Picture) for style in styles))
         return Request(content, styles, params | {"mask": list(masks.values())}, name_of(values[photo]))
 
     result.connect([button.click, filled.then], {*parts, *settings.inputs}, take)

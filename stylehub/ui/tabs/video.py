@@ -1,23 +1,22 @@
 """A video or an animated GIF through a one-pass method."""
 
-import math
 import time
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from stylehub.api import Progress
+from stylehub import methods
+from stylehub.core.progress import Progress
 from stylehub.core.styles import Style
 from stylehub.errors import PictureError
 from stylehub.hub import Model
 from stylehub.imaging.reading import read
 from stylehub.server import storage
-from stylehub.server.requests import appraise, fetched
-from stylehub.server.service import Service, run
-from stylehub.server.workers import Report, Step
+from stylehub.server.requests import checked_plan
+from stylehub.server.service import Service
+from stylehub.server.workers import OnStep, Step
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.runner import Runner, Updates, status
 from stylehub.ui.widgets import (
@@ -29,26 +28,11 @@ from stylehub.ui.widgets import (
     intro,
     result_column,
 )
-from stylehub.video.rendering import SUFFIXES, VideoOptions, stylize_video
+from stylehub.video import stylize_video
+from stylehub.video.options import SUFFIXES, VideoOptions
 
 TITLE = "Video"
 DEFAULT_SIDE = 1280
-
-
-@dataclass(frozen=True)
-class _Film:
-    clip: Path
-    styles: list[Style]
-    params: dict[str, Any]
-    output: Path
-    most_frames: int
-
-    def __call__(self, progress: Progress) -> Path:
-        def counted(done: int, total: int, preview: Any) -> bool | None:
-            _check_length(done, self.most_frames)  # a header can lie
-            return progress(done, total, preview)
-
-        return stylize_video(self.clip, self.styles, self.output, progress=counted, **self.params)
 
 
 def _check_length(frames: int, most: int) -> None:
@@ -67,7 +51,9 @@ def build(service: Service) -> None:
                 with gr.Column(min_width=140, elem_classes="slot"):
                     choice = StyleChoice(service, "Style", 184)
             button = gr.Button("Stylize", variant="primary", render=False)
-            settings = Settings(("wct", "reinhard", "histogram"), button, extra=VideoOptions, skip=["feather"])
+            settings = Settings(
+                [one for one in methods.ranked() if not one.slow], button, extra=VideoOptions, skip=["feather"]
+            )
         with result_column():
             start = {clip: example("clip.mp4")}
             shown = [
@@ -87,8 +73,8 @@ def build(service: Service) -> None:
             )
             runner = Runner("Add a video and a style, or try an example.", "Frame")
 
-    def take(values: Values) -> tuple[Path, list[Style], dict[str, Any], int]:
-        from stylehub.video.clips import probe
+    def take(values: Values) -> tuple[Path, list[Style], dict[str, Any]]:
+        from stylehub.video.painting import probe
 
         found = probe(storage.uploaded(values[clip], "video"))
         _check_length(found.frames, service.limits.video_frames)
@@ -96,16 +82,19 @@ def build(service: Service) -> None:
         own = not isinstance(styles[0], Model)
         params = {"size": min(DEFAULT_SIDE, max(found.size))} | settings.params(values, for_pictures=own)
         of_frames = {name: value for name, value in params.items() if name not in VideoOptions.model_fields}
-        cost = appraise(found.size, styles, of_frames, service.limits)
-        # Decoding and encoding hold the GPU too, and take most of the time.
-        seconds = cost.gpu_seconds and cost.gpu_seconds + math.ceil(found.frames * 0.06)
-        return found.path, styles, params, seconds
+        checked_plan(found.size, styles, of_frames, service.limits)
+        # No GPU is borrowed: decoding, steadying and encoding take most of the time, and would use up the quota.
+        return found.path, styles, params | {"device": service.device}
 
     def film(values: Values, progress: Progress) -> Updates:
-        path, styles, params, gpu_seconds = take(values)
+        def counted(done: int, total: int, preview: Any) -> bool | None:
+            _check_length(done, service.limits.video_frames)  # a header can lie
+            return progress(done, total, preview)
+
+        path, styles, params = take(values)
         is_gif, start = path.suffix.lower() == ".gif", time.perf_counter()
         output = storage.new_path(f"{path.stem[:80]}-stylized{'.gif' if is_gif else '.mp4'}")
-        run(_Film(path, *fetched(styles, params), output, service.limits.video_frames), gpu_seconds, progress)
+        stylize_video(path, styles, output, progress=counted, **params)
         return {
             still: gr.update(value=str(output) if is_gif else None, visible=is_gif),
             player: gr.update(value=None if is_gif else str(output), visible=not is_gif),
@@ -113,10 +102,10 @@ def build(service: Service) -> None:
             runner.status: status(f"Done in {time.perf_counter() - start:.1f} s."),
         }
 
-    async def job(values: Values, report: Report) -> Updates:
+    async def job(values: Values, on_step: OnStep) -> Updates:
         await service.quick.run(lambda _: take(values))
-        report(Step())
-        return await service.slow.run(partial(film, values), report)
+        on_step(Step())
+        return await service.slow.run(partial(film, values), on_step)
 
     def show(preview: Any) -> Updates:
         return {

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from stylehub import StyleHubError
 from stylehub.imaging.picture import Picture
-from stylehub.methods.optimize.descent import LBFGS, descend
-from stylehub.methods.optimize.options import Plan
+from stylehub.methods.optimize.optimizers import LBFGS, minimize
+from stylehub.methods.optimize.options import OptimizeOptions
 from stylehub.methods.optimize.pyramid import schedule
 from stylehub.methods.optimize.scene import MIN_SIDE, sized_style
 
@@ -22,7 +22,7 @@ def uniform(seed, low=0.0, high=1.0):
 @both
 def test_finds_the_least_value_within_bounds(optimizer):
     target, stiffness = uniform(0, -0.3, 1.3), uniform(1, 1, 10)
-    path = list(descend(lambda x: (stiffness * (x - target).square()).mean(), GREY, 120, optimizer, 0.04))
+    path = list(minimize(lambda x: (stiffness * (x - target).square()).mean(), GREY, 120, optimizer, 0.04))
     assert len(path) == 120
     assert all(x.min() >= 0 and x.max() <= 1 for x in path)
     assert (path[-1] - target.clamp(0, 1)).abs().mean() < 0.01
@@ -56,7 +56,7 @@ def test_a_non_finite_loss_goes_back_and_carries_on(optimizer, poison):
     def loss(x):
         return (x - target).square().mean() * (poison if next(calls) in (5, 6) else 1)
 
-    path = list(descend(loss, GREY, 100, optimizer, 0.1))
+    path = list(minimize(loss, GREY, 100, optimizer, 0.1))
     assert torch.equal(path[5], path[3]) and torch.equal(path[6], path[3])
     assert (path[-1] - target).abs().mean() < 0.02
 
@@ -64,19 +64,19 @@ def test_a_non_finite_loss_goes_back_and_carries_on(optimizer, poison):
 @both
 def test_a_loss_that_is_never_finite_is_an_error(optimizer):
     with pytest.raises(StyleHubError, match="not a finite number"):
-        next(descend(lambda x: (x - 2).sqrt().sum(), GREY, 3, optimizer, 0.04))
+        next(minimize(lambda x: (x - 2).sqrt().sum(), GREY, 3, optimizer, 0.04))
 
 
 @both
 def test_no_gradient_leaves_the_picture_alone(optimizer):
-    *_, last = descend(lambda x: 0 * x.sum(), GREY, 3, optimizer, 0.04)
+    *_, last = minimize(lambda x: 0 * x.sum(), GREY, 3, optimizer, 0.04)
     assert torch.equal(last, GREY)
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.integers(1, 5000), st.none() | st.integers(1, 6), st.integers(1, 4096))
 def test_the_schedule_spends_every_step_and_ends_at_full_size(steps, scales, side):
-    stages = schedule(Plan(steps=steps, scales=scales, content_weight=1, style_layers=(), tv_weight=0), side)
+    stages = schedule(OptimizeOptions(steps=steps, scales=scales), side)
     assert sum(count for _, count in stages) == steps
     assert min(count for _, count in stages) >= 1
     assert [shrink for shrink, _ in stages] == [2**level for level in reversed(range(len(stages)))]

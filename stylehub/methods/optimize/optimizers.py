@@ -97,7 +97,7 @@ def _dot(first: Tensor, second: Tensor) -> Tensor:
     return (first * second).sum()
 
 
-def descend(
+def minimize(
     loss: Callable[[Tensor], Tensor], pixels: Tensor, steps: int, optimizer: Optimizer, rate: float
 ) -> Iterator[Tensor]:
     """Yield the pixels after each step. Where the loss is not finite, go back and start again with half the rate."""

@@ -1,0 +1,98 @@
+"""Carrying out a plan on one picture. Strength, colour, masks and transparency are the same for every method."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stylehub.core.method import Job
+from stylehub.core.plan import RECOLOUR_GAIN, Part, Plan
+from stylehub.core.progress import Reporter
+from stylehub.errors import memory_errors
+from stylehub.imaging import colour
+from stylehub.imaging.palette import Palette, recoloured
+from stylehub.imaging.picture import Picture, Pixels, Size, blend, fit, resize
+from stylehub.imaging.upsampling import upsample
+
+
+@memory_errors()
+def render(plan: Plan, original: Picture, reporter: Reporter, palette: Palette | None = None) -> Picture:
+    """`palette` stands for the content's colours, where they are to be kept."""
+    size, parts = plan.result_size(original.size), plan.weighted_parts
+    work_sizes = [plan.work_size(part, original.size) for part in parts]
+    for part in parts:
+        original = part.method.preprocess(part.setup, original)
+    visible = original.filled()
+    guide = visible.resized(size)
+    content = original if size == original.size else guide
+    if plan.common.strength == 0 or (plan.regions and plan.regions.empty):
+        return content
+    slow_parts = sum(part.method.slow for part in parts)
+    report = reporter.in_stages(slow_parts)
+    # A running mean, so that only two layers are in memory however many styles there are.
+    painted, claimed = None, np.float32(0)
+    for part, work_size in zip(parts, work_sizes, strict=True):
+        layer = _paint(
+            plan, part, guide if work_size == size else visible.resized(work_size), guide.rgb, report, palette
+        )
+        claim = _claim(plan, part, size)
+        claimed = claimed + claim
+        if painted is not None:
+            layer = blend(painted, layer, resize(cv2.convertScaleAbs(claim / claimed, alpha=255), size))
+        painted = layer
+    assert painted is not None
+    result = _composite(plan, painted, content)
+    if not slow_parts:
+        reporter(1, 1, lambda: result)
+    return result
+
+
+def _claim(plan: Plan, part: Part, size: Size) -> NDArray[Any]:
+    """How much a part's layer counts against the others, at each point of a picture of this shape."""
+    if plan.regions is None or len(plan.parts) == 1:
+        return np.full((1, 1), part.weights[0] + 1e-9, np.float32)
+    return plan.regions.claim(part.indices[0], fit(size, min(max(size), 4096))) + np.float32(1e-9)
+
+
+def _paint(
+    plan: Plan, part: Part, seen: Picture, content: Pixels, report: Callable[..., None], palette: Palette | None
+) -> Pixels:
+    """Run one part on `seen`, and bring what it paints to the size of `content`."""
+    method, strength = part.method, plan.common.strength
+
+    def faded(painted: Pixels, under: Pixels) -> Pixels:
+        if method.owns_strength or strength == 1:
+            return painted
+        return cv2.addWeighted(painted, strength, under, 1 - strength, 0)
+
+    def on_step(step: int, total: int, preview: Callable[[], Pixels]) -> None:
+        report(step, total, lambda: _composite(plan, faded(resize(preview(), seen.size), seen.rgb), seen))
+
+    regions = plan.regions.shares(seen.size) if plan.regions and method.mixes_styles else None
+    job = Job(
+        content=seen,
+        weights=[weight / sum(part.weights) for weight in part.weights],
+        regions=regions and [regions[index] for index in part.indices],
+        strength=strength if method.owns_strength else 1.0,
+        seed=plan.common.seed,
+        report=on_step,
+    )
+    if plan.common.preserve_color != "histogram":
+        painted = part.painter(job)
+    elif method.takes == "picture":
+        painted = part.painter_in(palette or Palette.of(seen))(job)
+    else:
+        painted = recoloured(Picture(part.painter(job), seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
+    return faded(upsample(painted, seen.rgb, content, method.detail(part.setup)), content)
+
+
+def _composite(plan: Plan, painted: Pixels, content: Picture) -> Picture:
+    if plan.common.preserve_color == "luminance":
+        painted = colour.with_luminance(content.rgb, painted)
+    elif plan.grey_styles and colour.is_grey(content.rgb):
+        painted = colour.to_grey(painted)
+    if plan.regions:
+        painted = blend(content.rgb, painted, plan.regions.coverage(content.size))
+    return Picture(painted, content.alpha)

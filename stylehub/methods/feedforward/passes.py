@@ -1,0 +1,50 @@
+"""A generator and the steps around it, as one module. `stylize`, `load` and `export` all run this."""
+
+import torch
+from torch import Tensor, nn
+
+from stylehub import inference, resampling
+from stylehub.hub import Card
+from stylehub.imaging.picture import extent, fit_extent
+from stylehub.nets.base import Noise, PictureNetwork
+from stylehub.nets.layers import check_batch, seeded_noise
+from stylehub.nets.lines import clean_lines
+
+_TWO_PASSES_FROM, _FIRST_PASS, _FIRST_PASS_RATIO = 480, 320, 2.6  # extents, and how much smaller the first pass is
+
+
+class GeneratorModule(nn.Module):
+    """From (batch, 3, height, width) in 0..1 to the same. Every item of a batch gets the noise of `seed`."""
+
+    def __init__(self, card: Card, network: PictureNetwork, seed: int = 0) -> None:
+        super().__init__()
+        self.network, self.seed = network, seed
+        self.two_passes, self.takes_sketches = card.two_passes, card.input == "sketch"
+
+    def noise(self) -> Noise:
+        return seeded_noise(self.seed)
+
+    def forward(self, picture: Tensor) -> Tensor:
+        check_batch(picture)
+        if self.takes_sketches:
+            picture = inference.like(picture, clean_lines(picture if picture.is_floating_point() else picture / 255))
+        side = extent(inference.size_of(picture))
+        if not self.two_passes or not (torch.compiler.is_exporting() or side >= _TWO_PASSES_FROM):
+            return self._paint(picture)
+        # Some networks learn from small paintings. Run once on a large photo, they would only roughen it.
+        small = min(max(side / _FIRST_PASS_RATIO, _FIRST_PASS), side)
+        under = self._if_large(side, resampling.underpaint(self._paint, picture, small, 0.7), picture)
+        over = self._paint(under)
+        # The second pass gives brushwork only. Its broad colours would be the collection's, twice over.
+        broad = fit_extent(inference.size_of(picture), round(small) / 4)
+        return self._if_large(side, resampling.with_broad_colours(over, under, broad), over)
+
+    def _paint(self, picture: Tensor) -> Tensor:
+        return inference.generate(self.network, picture, self.noise(), self.seed)
+
+    @staticmethod
+    def _if_large(side: int, large: Tensor, small: Tensor) -> Tensor:
+        """An exported graph serves every size, so it works out both and then chooses."""
+        if not torch.compiler.is_exporting():
+            return large
+        return torch.where(large.new_full((), side) >= _TWO_PASSES_FROM, large, small)

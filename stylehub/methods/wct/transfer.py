@@ -1,0 +1,125 @@
+"""Whitening and colouring (Li et al. 2017) through any `EncoderDecoder`."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from stylehub import inference, resampling, stats
+from stylehub.imaging.picture import Share, Size, extent, fit, resize
+from stylehub.inference import size_of
+from stylehub.nets.base import EncoderDecoder
+from stylehub.nets.layers import check_batch, seeded_noise
+
+Statistics = dict[int, stats.Gaussian]  # a style's, at each level
+_SAMPLES = 30_000  # positions from which a level's statistics are taken
+_ONE_PASS, _FINISHING_LEVEL = 600, 3
+
+
+class WctModule(nn.Module):
+    """From batches of contents and of styles, (batch, 3, height, width) in 0..1, to results of the contents' size."""
+
+    def __init__(self, network: EncoderDecoder, seed: int = 0) -> None:
+        super().__init__()
+        self.network, self.seed = network, seed
+
+    def forward(self, content: Tensor, style: Tensor, strength: float = 1.0) -> Tensor:
+        """One style may serve the whole batch."""
+        check_batch(content)
+        check_batch(style)
+
+        def styles(side: float) -> list[Statistics]:
+            return [analyse(self.network, resampling.resize(style, fit(size_of(style), round(side))))]
+
+        levels = range(1, self.network.levels + 1)
+        return Transfer(self.network, styles, levels, strength=strength, seed=self.seed).paint(content)
+
+
+def analyse(network: EncoderDecoder, style: Tensor, opacity: Share | None = None) -> Statistics:
+    planes = [style] if opacity is None else [style, inference.as_batch(opacity)]
+    style, *masks = (_padded(inference.mosaic(x) if inference.is_large(x) else x, network) for x in planes)
+    return {
+        level: _gaussian(network, found, *masks) for level, found in network.encode(network.as_input(style)).items()
+    }
+
+
+def _gaussian(network: EncoderDecoder, features: Tensor, mask: Tensor | None = None) -> stats.Gaussian:
+    step = int((features.shape[2] * features.shape[3] / _SAMPLES) ** 0.5) | 1  # odd, to see every phase of a grid
+    features = features[:, :, ::step, ::step]
+    return stats.moments(features, stats.weights_for(features, mask)).gaussian(network.ridge)
+
+
+def _padded(x: Tensor, network: EncoderDecoder) -> Tensor:
+    return inference.pad(x, network.multiple, least=2 * network.multiple)  # two positions at the deepest level
+
+
+@dataclass(frozen=True)
+class Transfer:
+    network: EncoderDecoder
+    styles: Callable[[float], Sequence[Statistics]]  # given the long side at which to see them
+    levels: Collection[int]
+    transform: stats.Transform = "optimal"
+    strength: float = 1.0
+    seed: int = 0
+    weights: Sequence[float] | None = (1.0,)  # of a blend; None if each style has a region
+    # At a given size, how much each pixel counts: a plane for each region, or one for a blend, or none.
+    masks: Callable[[Size], list[Share]] = lambda size: []
+
+    def paint(self, content: Tensor) -> Tensor:
+        side, fine = extent(size_of(content)), [level for level in self.levels if level <= _FINISHING_LEVEL]
+        if side <= _ONE_PASS or len(fine) in (0, len(self.levels)):
+            return self._pass(content)
+        # The decoder's strokes are a few pixels wide. Laid at half size and then finished, they are twice as bold.
+        under = resampling.underpaint(self._pass, content, max(side // 2, 448), 0.6)
+        if (share := 3 * self.strength) < 1:  # a faint style must not cost the photo its sharpness
+            under = resampling.mix(content, under, share)
+        return replace(self, levels=fine, strength=self.strength**2)._pass(under)
+
+    def _pass(self, content: Tensor) -> Tensor:
+        network, size, noise = self.network, size_of(content), seeded_noise(self.seed)
+        # The style grows more slowly than the content: the decoder cannot draw shapes past its field of view.
+        styles = self.styles(min(max(512 * (extent(size) / 512) ** 0.6, 256), 800))
+        maps: dict[int, list[stats.Affine]] = {}  # fitted on first sight, so that all tiles share them
+
+        def restyle(x: Tensor, field: Tensor, *masks: Tensor) -> Tensor:
+            def recolour(level: int, features: Tensor, own: Tensor) -> Tensor:
+                if level not in maps:
+                    maps[level] = self._fit(styles, level, features, own, masks)
+                moved = _by_region(maps[level], features, masks)
+                return moved if self.strength == 1 else torch.lerp(own, moved, self.strength)
+
+            return network.restyle(x, recolour, self.levels, field.to(x))
+
+        planes = [_padded(x, network) for x in (content, *map(inference.as_batch, self.masks(size)))]
+        if inference.is_large(planes[0]):
+            sample, *sampled = (_padded(inference.mosaic(x), network) for x in planes)
+            restyle(network.as_input(sample), noise(*sample.shape[2:]), *sampled)
+        picture, *masks = planes
+        return inference.crop(inference.run(network, restyle, picture, noise(*picture.shape[2:]), *masks), size)
+
+    def _fit(
+        self, styles: Sequence[Statistics], level: int, features: Tensor, own: Tensor, masks: Sequence[Tensor]
+    ) -> list[stats.Affine]:
+        """A map for each region; or, for a blend, the weighted mean of the styles' maps."""
+        if level not in self.levels:  # a decoder goes astray on features that no transform has put in order
+            return [stats.transport(_gaussian(self.network, features), _gaussian(self.network, own), "optimal")]
+        sources = [_gaussian(self.network, features, mask) for mask in masks] or [_gaussian(self.network, features)]
+        maps = [
+            stats.transport(sources[0 if self.weights else n], style[level], self.transform)
+            for n, style in enumerate(styles)
+        ]
+        if self.weights is None:
+            return maps
+        weighted = ([w * t for w, t in zip(self.weights, part, strict=True)] for part in zip(*maps, strict=True))
+        return [stats.Affine(*(torch.stack(part).sum(0) for part in weighted))]
+
+
+def _by_region(maps: Sequence[stats.Affine], features: Tensor, masks: Sequence[Tensor]) -> Tensor:
+    moved = maps[0](features)
+    if len(maps) > 1:
+        so_far, *shares = (resize(mask[0, 0].numpy(), size_of(features)) for mask in masks)
+        for share, affine in zip(shares, maps[1:], strict=True):
+            so_far = so_far + share
+            moved = moved.lerp_(affine(features), torch.from_numpy(share / so_far).to(features))
+    return moved
