@@ -57,8 +57,8 @@ def run(work: Callable[[Progress], Iterable[T]], seconds: int, progress: Progres
                     raise message
                 else:
                     yield message
-    except gr.Error as error:  # by its title, since its message may be HTML
-        raise Refused(f"No GPU could be had ({error.title})") from None
+    except (gr.Error, RuntimeError) as error:  # by its title, since its message may be HTML
+        raise Refused(f"No GPU could be had ({getattr(error, 'title', 'ZeroGPU failed')})") from None
 
 
 @spaces.GPU(duration=lambda work, seconds: seconds)

@@ -49,8 +49,8 @@ class Steadier:
     """Call with each frame and its stylized self, in order. Each frame renews 1 - `steadiness` of the paint."""
 
     def __init__(self, steadiness: float) -> None:
-        # Keys come no oftener than every other frame. Below that steadiness, they show through less and less.
-        self._period, self._share = max(round(1 / (1 - steadiness), 6), 2), min(2 * steadiness, 1)
+        # Keys come no oftener than every other frame. At a low steadiness they show through only in part.
+        self._period, self._share = max(round(1 / (1 - steadiness), 6), 2), min(steadiness / 0.75, 1)
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
         self._keys: list[_Key] = []  # the newer first
         self._age = 0.0  # of the newer key, in frames

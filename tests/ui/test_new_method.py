@@ -37,7 +37,7 @@ def test_the_endpoint_and_the_app(expected, files, tmp_path, visit):
         page.locator("#painting").get_by_text("More settings").click()
         page.locator("#painting").get_by_label("number input for Darkening").fill("7")
         page.locator("#painting .tile").first.click()
-        expect(page.locator("#painting .status")).to_contain_text("Done")
+        expect(page.locator("#painting .status p")).to_contain_text("Done")
         with page.expect_download() as download:
             page.locator("#painting").get_by_text("Download").click()
         assert len(Image.open(download.value.path()).getcolors()) == 1

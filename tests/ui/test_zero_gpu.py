@@ -79,7 +79,8 @@ SLOW = {"method": "gatys", "params": {"steps": 2}}
 REFUSALS = {
     "quota": (429, "application/json", {"left": 0, "wait": 3600}),
     "expired token": (401, "application/json", {}),
-    "queue": (200, "text/event-stream", 'data: {"event": "failed"}\n\n'),
+    "outage": (500, "application/json", {}),
+    "queue": (200, "text/event-stream", "event: failed\n\n"),
 }
 
 
@@ -118,7 +119,7 @@ def test_a_comparison_asks_once_and_says_where_it_ran(space, submit, visit, file
         expect(page.locator("#compare .picture").nth(index).locator("img[src*=view]")).to_be_visible()
     page.get_by_label("Patch painting (mrf)").check()
     page.get_by_role("button", name="Compare", exact=True).click()
-    expect(page.locator("#compare .status")).to_contain_text(
+    expect(page.locator("#compare .status p")).to_contain_text(
         "ran on the CPU" if refusal else "Done. The", timeout=300_000
     )
     assert page.locator("#comparison .card", has_text="style 0.").count() == 4
@@ -128,7 +129,7 @@ def test_a_comparison_asks_once_and_says_where_it_ran(space, submit, visit, file
 def test_a_video_asks_for_no_gpu(space, visit):
     before, page = len(space.asked("/schedule")), visit(space, "Video")
     page.locator("#video .tile").first.click()
-    expect(page.locator("#video .status")).to_contain_text("Done", timeout=300_000)
+    expect(page.locator("#video .status p")).to_contain_text("Done", timeout=300_000)
     assert len(space.asked("/schedule")) == before
 
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import logging
+import operator
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from onnxscript import ir, opset18
 from torch import Tensor
@@ -18,6 +20,7 @@ from stylehub.methods.feedforward.passes import GeneratorModule
 from stylehub.nets.base import Noise, PictureNetwork
 from stylehub.nets.layers import NOISE_PLANES, NOISE_STRIDE, as_noise
 
+_op: Any = opset18
 NOISE_SIDE = 4096  # up to this many pixels squared the noise is the module's own; past it, it repeats
 
 
@@ -55,7 +58,7 @@ def write(model: Model, output: Path) -> Path:
             input_names=["picture"],
             output_names=["result"],
             dynamic_shapes=[{0: free, 2: free, 3: free}],
-            custom_translation_table={round: _round},
+            custom_translation_table=_SIZE_ARITHMETIC,
             dynamo=True,
             verbose=False,
         )
@@ -73,9 +76,33 @@ def write(model: Model, output: Path) -> Path:
     return output
 
 
+def _double(size: Any) -> Any:
+    return _op.Cast(size, to=ir.DataType.DOUBLE)
+
+
+def _exactly(name: str, *sizes: Any) -> Any:
+    """An operator whose plain numbers take the type of its other operand."""
+    like = next(one for one in sizes if not isinstance(one, int | float))
+    return getattr(_op, name)(*(_typed(one, like) for one in sizes))
+
+
+def _typed(size: Any, like: Any) -> Any:
+    return _op.CastLike(_op.Constant(value=ir.tensor(np.array(size))), like) if isinstance(size, int | float) else size
+
+
 def _round(size: Any, digits: None = None) -> Any:
-    """The exporter cannot round a size by itself."""
-    return opset18.Cast(opset18.Round(opset18.Cast(size, to=ir.DataType.DOUBLE)), to=ir.DataType.INT64)
+    return _op.Cast(_op.Round(_double(size)), to=ir.DataType.INT64)
+
+
+# The exporter works sizes out in float32 and cannot round them. One pixel off, a first pass paints other strokes.
+_SIZE_ARITHMETIC: dict[Any, Any] = {
+    torch.sym_float: _double,
+    round: _round,
+    operator.truediv: lambda a, b: _exactly("Div", *(x if isinstance(x, int | float) else _double(x) for x in (a, b))),
+    operator.mul: lambda a, b: _exactly("Mul", a, b),
+    torch.sym_min: lambda a, b: _exactly("Min", a, b),
+    torch.sym_max: lambda a, b: _exactly("Max", a, b),
+}
 
 
 @contextlib.contextmanager
