@@ -134,13 +134,14 @@ def test_a_video_asks_for_no_gpu(space, visit):
 
 
 def test_previews_stream_a_cancel_frees_the_gpu_and_the_duration_fits(space, submit):
+    refused = len(space.asked("/schedule")) - len(space.asked("/release"))
     submit(**SLOW).result()
     job = submit(method="gatys", params={"steps": 5000, "work_size": 96})
     until(lambda: len(job.outputs()) >= 2)
     quick, slow = (int(query["durationSeconds"]) for query in space.asked("/schedule")[-2:])
     assert quick <= 15 < slow <= 120
     job.cancel()
-    until(lambda: len(space.asked("/release")) == len(space.asked("/schedule")), 30)
+    until(lambda: refused + len(space.asked("/release")) == len(space.asked("/schedule")), 30)
     assert Image.open(submit(**SLOW).result()).size == (160, 128)
 
 

@@ -1,5 +1,7 @@
 """A generator and the steps around it, as one module. `stylize`, `load` and `export` all run this."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -32,7 +34,7 @@ class GeneratorModule(nn.Module):
         if not self.two_passes or not (torch.compiler.is_exporting() or side >= _TWO_PASSES_FROM):
             return self._paint(picture)
         # Some networks learn from small paintings. Run once on a large photo, they would only roughen it.
-        small = torch.sym_min(torch.sym_max(side / _FIRST_PASS_RATIO, _FIRST_PASS), side)
+        small: Any = torch.sym_min(torch.sym_max(side / _FIRST_PASS_RATIO, _FIRST_PASS), side)
         under = self._if_large(side, resampling.underpaint(self._paint, picture, small, 0.7), picture)
         over = self._paint(under)
         # The second pass gives brushwork only. Its broad colours would be the collection's, twice over.
