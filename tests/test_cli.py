@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import types
 from dataclasses import replace
 from pathlib import Path
@@ -220,6 +221,7 @@ def test_an_interruption_is_clean_and_leaves_no_file(stop):
     listen = lambda: signal.signal(stop, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(words, env=ENVIRONMENT, stderr=subprocess.PIPE, preexec_fn=listen) as process:
         process.stderr.read(5)  # the progress bar has appeared
+        time.sleep(0.3)  # and is past its constructor
         process.send_signal(stop)
         said = process.stderr.read().decode()
     assert process.returncode == 130

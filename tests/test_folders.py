@@ -396,3 +396,12 @@ def test_a_ray_client_address_is_explained():
     pytest.importorskip("ray")
     with pytest.raises(ParameterError, match="--ray auto"):
         run(ray="ray://127.0.0.1:1")
+
+
+def test_a_namesake_from_another_folder_replaces_nothing_but_a_moved_folder_resumes(painting):
+    run()
+    Path("second").mkdir()
+    painting.save("second/a.png")
+    assert stylize_folder("second", "style.png", "out", method="reinhard").failed
+    assert_right("a.png")
+    assert len(stylize_folder(Path("photos").rename("moved"), "style.png", "out", method="histogram").written) == 3

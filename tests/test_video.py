@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
 from stylehub import Cancelled, ParameterError, PictureError, methods, stylize, stylize_video
+from stylehub.video import fades
 from stylehub.video.painting import probe
 
 STYLE = np.random.default_rng(0).normal((200, 120, 60), 30, (32, 32, 3)).clip(0, 255).astype(np.uint8)
@@ -376,3 +377,16 @@ def test_kept_colours_recolour_the_style_once_a_scene(tmp_path, monkeypatch):
     frames = pan(6, step=1) + [frame[..., ::-1] // 2 for frame in pan(6, step=1)]
     run(write_clip(tmp_path / "in.mp4", frames), tmp_path / "out.mp4", preserve_color="histogram")
     assert 2 <= len(calls) <= 4
+
+
+def test_a_part_of_a_longer_recording_is_not_cut_short(tmp_path):
+    source = write_clip(tmp_path / "in.mkv", pan(), [4000 + 40 * n for n in range(12)])
+    assert read_clip(run(source, tmp_path / "out.mp4"))[1] == list(range(0, 480, 40))
+
+
+@pytest.mark.parametrize(("gain", "lift", "level"), [(0.25, 10, 255), (0.3, 170, 0), (0, 245, 0), (1, 0, 255)])
+def test_something_that_enters_the_picture_is_no_fade(gain, lift, level):
+    frames = [cv2.convertScaleAbs(frame, alpha=gain, beta=lift) for frame in pan(12, fades.THUMBNAIL, step=0)]
+    for index, frame in enumerate(frames):
+        frame[10:54, : 3 * index] = level
+    assert set(fades.find(frames)) == {fades.NONE}

@@ -71,17 +71,17 @@ def stylize_folder(
     # On a cluster the device is the workers' own, which this machine need not have.
     stylizer = Stylizer(chosen, **{key: value for key, value in params.items() if key != "device" or not options.ray})
     fingerprint = ledger.fingerprint(style_or_domain, chosen, stylizer.plan.models, params)
-    album = _Output(output, [*found.pictures, *styles.files_named(style_or_domain, params)], options.overwrite)
+    results = _Output(output, [*found.pictures, *styles.files_named(style_or_domain, params)], options.overwrite)
     report, pending = Report(skipped=found.others), dict[Path, tuple[Task, list[Any]]]()
     refused = [Outcome(path, output / path.relative_to(content), why) for path, why in found.unreadable.items()]
     names = sources.result_names([source.relative_to(content) for source in found.pictures], options.format)
     for source, target in zip(found.pictures, (output / name for name in names), strict=True):
         try:
-            if album.ledger.is_current(target, origin := ledger.origin(fingerprint, source)):
+            if results.ledger.is_current(target, origin := ledger.origin(fingerprint, source)):
                 report.kept.append(target)
             else:
-                album.check(target)
-                pending[source] = Task(source, target, files.scratch_for(target)), origin
+                results.check(task := Task(source, target, files.scratch_for(target)), origin)
+                pending[source] = task, origin
         except (ParameterError, OSError) as error:
             refused.append(Outcome(source, target, str(error)))
 
@@ -105,7 +105,7 @@ def stylize_folder(
     try:
         with contextlib.closing(outcomes):
             for outcome in outcomes:
-                note(outcome if outcome.error else album.land(outcome, *pending[outcome.source]))
+                note(outcome if outcome.error else results.land(outcome, *pending[outcome.source]))
     finally:
         for task in work:
             with contextlib.suppress(OSError):
@@ -120,18 +120,23 @@ class _Output:
         self.ledger, self._overwrite = ledger.Ledger(folder), overwrite
         self._inputs = {files.identity(path): path for path in inputs}
 
-    def check(self, target: Path) -> None:
+    def check(self, task: Task, origin: list[Any]) -> None:
+        source, target, _ = task
         if (found := files.identity(target)) and found in self._inputs:
             raise ParameterError(f"Its result would replace the input {self._inputs[found]}.")
         files.check_output(target)
-        if os.path.lexists(target) and not self._overwrite and not self.ledger.made(target):
-            what = "has been changed since it was made" if self.ledger.lists(target) else "was not made by this run"
+        if os.path.lexists(target) and not self._overwrite and not self.ledger.made(target, source, origin):
+            what = (
+                "has been changed, or is another picture's result"
+                if self.ledger.lists(target)
+                else "was not made by this run"
+            )
             raise ParameterError(f"{target} {what}, so it is left alone. Move it, or give --overwrite to replace it.")
 
     def land(self, outcome: Outcome, task: Task, origin: list[Any]) -> Outcome:
         try:
-            self.check(task.target)  # again, since the work may have taken hours
-            self.ledger.add(task.target, origin, task.scratch)
+            self.check(task, origin)  # again, since the work may have taken hours
+            self.ledger.add(task.target, task.source, origin, task.scratch)
             files.replace(task.scratch, task.target)
         except FAULTS_OF_ONE_FILE as error:
             return replace(outcome, error=str(error))

@@ -21,8 +21,8 @@ from stylehub.imaging.reading import read
 
 NAME = ".stylehub-results.jsonl"
 # An entry is the run's fingerprint and the source's name, size and two times; the result's size and time; and the
-# result's SHA-256, which the first release's entries lack.
-_ORIGIN, _STAMP, _DIGEST = slice(5), slice(5, 7), slice(7, 8)
+# SHA-256 of the result and of the source's path, which the first release's entries lack.
+_ORIGIN, _SOURCE, _STAMP, _DIGEST, _PLACE = slice(5), slice(1, 4), slice(5, 7), slice(7, 8), slice(8, 9)
 
 
 def fingerprint(
@@ -81,24 +81,22 @@ class Ledger:
     def is_current(self, target: Path, origin: list[Any]) -> bool:
         return any(entry[_ORIGIN] == origin and entry[_STAMP] == _stamp(target) for entry in self._of(target))
 
-    def made(self, target: Path) -> bool:
-        """Whether a run wrote this file, and nothing has changed it since."""
-        if target.is_symlink() or not target.is_file():
+    def made(self, target: Path, source: Path, origin: list[Any]) -> bool:
+        """Whether a run wrote this file from this picture, edited or moved, and nothing has changed it since."""
+        if target.is_symlink() or not target.is_file() or not os.access(target, os.R_OK):
             return False
-        try:
-            return any(
-                entry[_DIGEST] == [files.sha256(target)] if entry[_DIGEST] else entry[_STAMP] == _stamp(target)
-                for entry in self._of(target)
-            )
-        except OSError:
-            return False
+        return any(
+            (entry[_PLACE] in ([], [_place(source)]) or entry[_SOURCE] == origin[_SOURCE])
+            and (entry[_DIGEST] == [files.sha256(target)] if entry[_DIGEST] else entry[_STAMP] == _stamp(target))
+            for entry in self._of(target)
+        )
 
     def lists(self, target: Path) -> bool:
         return bool(self._of(target))
 
-    def add(self, target: Path, origin: list[Any], finished: Path) -> None:
+    def add(self, target: Path, source: Path, origin: list[Any], finished: Path) -> None:
         """`finished` is about to be renamed to `target`."""
-        entry = [*origin, *_stamp(finished), files.sha256(finished)]
+        entry = [*origin, *_stamp(finished), files.sha256(finished), _place(source)]
         try:
             with self._path.open("a", encoding="ascii") as file:
                 file.write("\n" + json.dumps({self._key(target): entry}))
@@ -113,6 +111,11 @@ class Ledger:
 
     def _key(self, target: Path) -> str:
         return target.relative_to(self._folder).as_posix()
+
+
+def _place(source: Path) -> str:
+    """A digest, since the folder of results gets shared."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(source))).hexdigest()
 
 
 def _stamp(path: Path) -> list[int]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pillow_heif
 import pyvips
-from PIL import BmpImagePlugin, Image, PpmImagePlugin, TiffImagePlugin
+from PIL import AvifImagePlugin, BmpImagePlugin, Image, PpmImagePlugin, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from stylehub.errors import PictureError
@@ -45,6 +45,7 @@ DAMAGE = (
     *(struct.error, pyvips.Error, Image.DecompressionBombError),
 )
 _COLOUR_FILTER_ARRAY = 32803
+_NOT_IN_LIBVIPS = (34925, 50000)  # TIFF's LZMA and Zstandard
 
 
 def recognise(head: bytes) -> str | None:
@@ -73,6 +74,7 @@ def reason(error: BaseException) -> str:
 
 
 def _vips(loader: str, data: bytes, role: str, max_pixels: int, fail_on: str = "error", **options: Any) -> Raster:
+    pyvips.vips_lib.vips_error_clear()  # or what an earlier file got away with would be blamed on this one
     load = getattr(pyvips.Image, f"{loader}load_source")  # it reads the header alone, until pixels are asked for
     image = load(pyvips.Source.new_from_memory(data), access="sequential", fail_on=fail_on, **options)
     check_size((image.width, image.height), role, max_pixels)
@@ -94,33 +96,42 @@ def _png(data: bytes, role: str, max_pixels: int) -> Raster:
 
 
 def _tiff(data: bytes, role: str, max_pixels: int) -> Raster:
-    tags = Image.Exif()
-    with contextlib.suppress(*DAMAGE):
-        tags.load_from_fp(io.BytesIO(data))
-        # Most camera RAW files are TIFFs, whose first picture is a thumbnail.
-        behind_thumbnail = tags.get(Tag.NewSubfileType) == 1 and Tag.SubIFDs in tags
-        if (
-            Tag.DNGVersion in tags
-            or behind_thumbnail
-            or tags.get(Tag.PhotometricInterpretation) == _COLOUR_FILTER_ARRAY
-        ):
-            return _raw(data, role, max_pixels)
-        if tags.get(Tag.BitsPerSample) == 12:  # libvips reads whole bytes only
-            return _pillow(TiffImagePlugin.TiffImageFile, data, role, max_pixels)
+    """Pillow knows more kinds of 8-bit TIFF. libvips keeps deep ones deep, and has no limit on their size."""
+    tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if b"+" in data[2:4] else 8]), io.BytesIO(data)
+    file.seek(tags.next)
+    tags.load(file)
+    # Most camera RAW files are TIFFs, whose first picture is a thumbnail.
+    behind_thumbnail = tags.get(Tag.NewSubfileType) == 1 and Tag.SubIFDs in tags
+    if Tag.DNGVersion in tags or behind_thumbnail or tags.get(Tag.PhotometricInterpretation) == _COLOUR_FILTER_ARRAY:
+        return _raw(data, role, max_pixels)
+    bits, extras = np.ravel(tags.get(Tag.BitsPerSample, 1))[0], np.ravel(tags.get(Tag.ExtraSamples, []))
+    huge = tags[Tag.ImageWidth] * tags[Tag.ImageLength] > (Image.MAX_IMAGE_PIXELS or np.inf)
+    if not (bits in (16, 32) or huge) or tags.get(Tag.Compression) in _NOT_IN_LIBVIPS:
+        return _pillow(TiffImagePlugin.TiffImageFile, data, role, max_pixels)
     # To libvips a missing tile is only worth a warning, and a large picture in one strip is past a limit.
-    return _vips("tiff", data, role, max_pixels, "error" if Tag.StripOffsets in tags else "warning", unlimited=True)
+    raster = _vips("tiff", data, role, max_pixels, "error" if Tag.StripOffsets in tags else "warning", unlimited=True)
+    if not len(extras):
+        return raster
+    colours = raster.samples.shape[2] - len(extras)  # of the others, only a first that is marked so is opacity
+    return replace(raster, samples=raster.samples[..., : colours + bool(extras[0])], colours=colours)
 
 
 def _avif(data: bytes, role: str, max_pixels: int) -> Raster:
-    return replace(_vips("heif", data, role, max_pixels), tags=_tags(pillow_heif.open_heif(data).info))
+    header = pillow_heif.open_heif(data)
+    decoder = partial(_vips, "heif") if _is_deep(header) else partial(_pillow, AvifImagePlugin.AvifImageFile)
+    return replace(decoder(data, role, max_pixels), tags=_tags(header.info))
 
 
 def _heic(data: bytes, role: str, max_pixels: int) -> Raster:
-    file = pillow_heif.open_heif(data, convert_hdr_to_8bit=False)
-    check_size(file.size, role, max_pixels)
-    if file.info["bit_depth"] == 8:
+    check_size((file := pillow_heif.open_heif(data)).size, role, max_pixels)
+    if not _is_deep(file):
         return from_pillow(file.to_pillow(), role, max_pixels)
-    return Raster.of(np.array(file), profile=file.info.get("icc_profile"), tags=_tags(file.info))
+    samples = np.array(pillow_heif.open_heif(data, convert_hdr_to_8bit=False))
+    return Raster.of(samples, profile=file.info.get("icc_profile"), tags=_tags(file.info))
+
+
+def _is_deep(file: pillow_heif.HeifFile) -> bool:
+    return file.info["bit_depth"] > 8 and not file.premultiplied_alpha  # which only Pillow undoes
 
 
 def _tags(info: dict[Any, Any]) -> cicp.Tags:

@@ -3,6 +3,7 @@
 A copy of each card and sample that the run wrote lies with its state. What differs from the copy is the user's edit.
 """
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from stylehub.training import sampling
 from stylehub.training.recipe import Recipe
 from stylehub.training.run import Run
 
+_STEPS = r"Trained for \d+ steps"
 _CARD_FIELDS = {"title": "title", "license": "license", "data_terms": "training_data"}  # by the setting that gives each
 
 
@@ -49,7 +51,7 @@ def write_models(run: Run, out: Path, state_folder: Path, command: str) -> None:
         with whole_file(copies / CARD) as scratch:
             scratch.write_text(own.markdown(), "utf-8")
         is_own = _bytes_of(folder / SAMPLE) == _bytes_of(copies / SAMPLE) or (current is None and not model.sample)
-        if is_own and (sample := sample_of(model, run.settings.sample)):
+        if (is_own or run.settings.sample) and (sample := sample_of(model, run.settings.sample)):
             write(sample, folder / SAMPLE)
             shutil.copyfile(folder / SAMPLE, copies / SAMPLE)
 
@@ -90,9 +92,11 @@ def _own_card(
 def _merged(current: hub.Card, own: hub.Card, written: hub.Card | None, settings: set[str]) -> hub.Card:
     """The run's card, but for what the user has edited and no new setting overrules."""
     typed = {field for key, field in _CARD_FIELDS.items() if key in settings}
-    changes = {}
+    changes: dict[str, Any] = {} if written else {"command": own.command}
     for field, value in own:
         before = getattr(written, field) if written else None
         if getattr(current, field) == before or (field in typed and value != before):
             changes[field] = value
-    return current.model_copy(update=changes | {"scores": current.scores | own.scores})
+    steps = re.findall(_STEPS, own.text)[-1]
+    changes |= {"scores": current.scores | own.scores, "text": re.sub(_STEPS, steps, changes.get("text", current.text))}
+    return current.model_copy(update=changes)

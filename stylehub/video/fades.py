@@ -1,6 +1,7 @@
 """Keeping fades. Methods give every frame the style's brightness, so a fade is undone before painting and redone after.
 
-A frame's fade is judged against the frame of its shot that has most contrast.
+A frame's fade is judged against the frame of its shot that has most contrast. Something that enters the picture
+changes only part of it, and a turn of the camera changes its histogram's shape; a fade does neither.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from stylehub.imaging.colour import luminance
 from stylehub.imaging.picture import Pixels, resize
 
-THUMBNAIL, _LAYOUT = (64, 64), (12, 12)
+THUMBNAIL, _GRID = (64, 64), (12, 12)
 _LONGEST_SHOT = 1800  # frames, which bounds how far the reading runs ahead
 _FLAT = 1.5  # levels of contrast below which a frame shows nothing
 _USUAL = 0.88  # light wavers by this factor in any shot
@@ -38,9 +39,8 @@ NONE = Fade(1.0, 0)
 
 
 class _Light(NamedTuple):
-    mean: float
+    cells: np.ndarray  # the brightness of a coarse grid
     contrast: float
-    layout: np.ndarray  # of unit length, so that a product of two is their correlation
 
 
 def find(thumbnails: Iterable[Pixels]) -> Iterator[Fade]:
@@ -51,7 +51,7 @@ def find(thumbnails: Iterable[Pixels]) -> Iterator[Fade]:
         cut = False
         if light.contrast > _FLAT:
             # In fast motion no frame is like the last. A cut is the first of them.
-            alike = last is None or float(light.layout @ last.layout) > 0.5
+            alike = last is None or _correlation(light.cells, last.cells) > 0.5
             cut, settled, last = settled and not alike, alike, light
         if cut or len(shot) == _LONGEST_SHOT:
             yield from _of_shot(shot)
@@ -62,16 +62,25 @@ def find(thumbnails: Iterable[Pixels]) -> Iterator[Fade]:
 
 def _measure(thumbnail: Pixels) -> _Light:
     light = luminance(thumbnail).astype(np.float32)
-    layout = resize(light - light.mean(), _LAYOUT).ravel()
-    return _Light(float(light.mean()), float(light.std()), layout / (np.linalg.norm(layout) + 1e-6))
+    return _Light(resize(light, _GRID).ravel(), float(light.std()))
 
 
-def _of_shot(shot: Sequence[_Light]) -> Iterator[Fade]:
-    for light, full in zip(shot, [max(shot, key=lambda one: one.contrast, default=None)] * len(shot), strict=True):
-        assert full is not None
-        level = 0 if light.mean < full.mean else 255
-        by_mean = (abs(light.mean - level) + 0.1) / (abs(full.mean - level) + 0.1)
-        # Where the camera has turned to something else, a change of brightness alone is no fade.
-        by_both = max(by_mean, min(light.contrast / max(full.contrast, _FLAT), 1))
-        share = np.interp(light.layout @ full.layout, (0.6, 0.9), (by_both, by_mean)) / _USUAL
-        yield NONE if share >= 1 else Fade(max(float(share), _FAINTEST), level)
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    one, other = one - one.mean(), other - other.mean()
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
+
+
+def _of_shot(shot: Sequence[_Light]) -> list[Fade]:
+    full = max(shot, key=lambda light: light.contrast, default=None)
+    return [_fade(light, full) for light in shot] if full else []
+
+
+def _fade(light: _Light, full: _Light) -> Fade:
+    level = 0 if np.median(light.cells - full.cells) < 0 else 255
+    share = float(np.median((np.abs(light.cells - level) + 0.5) / (np.abs(full.cells - level) + 0.5)))
+    # Where the camera has moved, the contrast must have fallen too.
+    cautious = max(share, light.contrast / max(full.contrast, _FLAT))
+    share = float(np.interp(_correlation(light.cells, full.cells), (0.6, 0.9), (cautious, share)))
+    if light.contrast > _FLAT:
+        share = float(np.interp(_correlation(np.sort(light.cells), np.sort(full.cells)), (0.8, 0.93), (1, share)))
+    return NONE if share >= _USUAL else Fade(max(share / _USUAL, _FAINTEST), level)

@@ -71,8 +71,8 @@ class Recording(Clip):
                         time = stamped if time is None or stamped > time else end
                         end = time + (frame.duration * tick or 1 / self.rate)
                         yield Frame(self._picture(frame, size, reformatter), time, end - time)
-        # A file that stops between two packets raises nothing by itself.
-        if (reached := max(clock.reached, end)) < 0.95 * self.seconds - 0.2 and not clock.jumped:
+        # A file that stops between two packets raises nothing by itself. Some count their length from time 0.
+        if (reached := max(clock.reached, end) + clock.start) < 0.95 * self.seconds - 0.2 and not clock.jumped:
             raise PictureError(
                 f"The video {self.path.name!r} is cut short at {float(reached):.1f} of {self.seconds:.1f} seconds. "
                 "Save or copy it again."
@@ -111,7 +111,8 @@ class _Clock:
     def __init__(self, container: InputContainer) -> None:
         self.reached, self.jumped = Fraction(0), False
         self._joinable = container.format.name in _JOINABLE
-        self._offsets = [-Fraction(max(container.start_time or 0, 0), av.time_base)]  # of each part, for all streams
+        self.start = Fraction(max(container.start_time or 0, 0), av.time_base)
+        self._offsets = [-self.start]  # of each part, for all streams
         self._last: dict[int, tuple[int, Fraction]] = {}  # for each stream: its part, and its own latest time
 
     def set(self, packet: av.Packet) -> av.Packet:

@@ -147,3 +147,19 @@ def test_any_bytes_as_a_mask_give_a_picture_or_our_own_error(sound, at, junk, st
     with contextlib.suppress(StyleHubError):
         mask = sound[:at] + junk + sound[at + len(junk) :]
         assert stylize(noise(8, 8, 3), [noise(4, 4, 3)] * styles, method="reinhard", mask=mask).size == (8, 8)
+
+
+@pytest.mark.parametrize(("mode", "options"), [("LAB", {}), ("YCbCr", {}), ("RGB", {"compression": "zstd"})], ids=str)
+def test_rarer_kinds_of_tiff(mode, options):
+    assert distance(read(encoded(Image.new("RGB", (16, 16), RED).convert(mode), "TIFF", **options)).rgb, RED) < 2
+
+
+@pytest.mark.parametrize("white", [np.uint8(1), np.uint16(257)])
+def test_a_spare_channel_is_not_opacity(white):
+    picture = read(tiff(np.full((8, 8, 4), (*RED, 0), np.uint8) * white, photometric="rgb", extrasamples=[0]))
+    assert picture.alpha is None and distance(picture.rgb, RED) == 0
+
+
+def test_premultiplied_colours_are_restored():
+    data = encoded(Image.new("RGBA", (16, 16), (*RED, 128)), "AVIF", alpha_premultiplied=True, quality=100)
+    assert distance(read(data).rgb, RED) < 3

@@ -189,6 +189,8 @@ def test_a_finished_run_keeps_the_users_edits(train):
     card.write_text(card.read_text().replace("title: Second", "title: Third"))
     train(*JOHNSON, "--title", "Second", steps=2)
     assert (hub.resolve(model).card.title, hub.resolve(model).card.license) == ("Third", "mit")
+    train(*JOHNSON, "--sample", "photos/river.jpg", steps=2)
+    assert Image.open(sample).size == (512, 512)
 
 
 @pytest.mark.parametrize("changed", ["style.png", "photos/river.jpg"])

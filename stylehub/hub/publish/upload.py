@@ -49,13 +49,16 @@ class Upload:
 
     def send(self, private: bool = False) -> str:
         """Create the repository if need be, commit, and return its address."""
-        from huggingface_hub import HfApi, ModelCard, errors
+        from huggingface_hub import HfApi, errors, get_session
+        from huggingface_hub.utils import hf_raise_for_status
 
         api = HfApi()
         kind: dict[str, Any] = {"repo_id": self.repo, "repo_type": self.repo_type}
         try:
             # First, or a card that the Hub refuses would leave an empty repository.
-            ModelCard(self._content(CARD).decode("utf-8-sig")).validate(self.repo_type)
+            # Not `ModelCard.validate`, which in some versions sends the card to huggingface.co whatever the endpoint.
+            card = {"content": self._content(CARD).decode("utf-8-sig"), "repoType": self.repo_type}
+            hf_raise_for_status(get_session().post(f"{api.endpoint}/api/validate-yaml", json=card))
             # An existing one is left as it is, so its settings follow: all before the files, which may be private.
             api.create_repo(
                 **kind, private=private or None, exist_ok=True, space_sdk=self.sdk, space_hardware=self.hardware
