@@ -128,7 +128,7 @@ def run_import(args: argparse.Namespace) -> None:
     output = args.output or Path("models", name)
     _check_new(output)
     card, tensors = convert.read(paths, args.title or output.resolve().name, args.key)
-    if args.method and card.network.kind != "generator":
+    if args.method and card.network_spec.kind != "generator":
         raise ParameterError(f"This network is for {card.method} alone. Leave --method out.")
     if args.stored_statistics and card.architecture.get("norm") != "batch":
         raise ParameterError("This network has no batch norm. Leave --stored-statistics out.")

@@ -22,7 +22,7 @@ class Setup:
     """What stays the same from one content picture to the next."""
 
     pictures: Sequence[Picture]  # at their own size; exactly one unless the method mixes styles
-    model: Model | None  # for a method with a `network`
+    model: Model | None  # for a method with a `network_kind`
     options: Any  # an instance of the method's options
     device: str | None  # as the caller named it, for `inference.choose_device`
 
@@ -48,7 +48,7 @@ Painter = Callable[[Job], Pixels]  # returns new pixels of the content's size; s
 
 
 def _network_seconds(setup: Setup, megapixels: float) -> float:
-    return megapixels * (setup.card.network.cpu_seconds if setup.model else 0.2)
+    return megapixels * (setup.card.network_spec.cpu_seconds if setup.model else 0.2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class Method:
     prepare: Callable[[Setup], Painter]  # loads and analyses the style, once for many pictures
 
     # A generator is the style itself. An autoencoder is named by the option `model`, beside a style picture.
-    network: Kind | None = None
+    network_kind: Kind | None = None
     module: Callable[[Model, Any], "nn.Module"] | None = None  # the method around a model's network, for `load`
     downloads: Callable[[Setup], Sequence[HubFile]] = lambda setup: ()  # beside its model
     specialise: Callable[[Setup], "Method | None"] = lambda setup: None  # a variant of itself that suits this style
@@ -82,4 +82,4 @@ class Method:
 
     @property
     def takes(self) -> Literal["picture", "model"]:
-        return "model" if self.network == "generator" else "picture"
+        return "model" if self.network_kind == "generator" else "picture"

@@ -148,7 +148,7 @@ def _parts(
     for indices in [list(range(len(styles)))] if together else [[index] for index in range(len(styles))]:
         method, first = used[indices[0]], styles[indices[0]]
         options: Any = method.options.parse({key: params[key] for key in method.options.model_fields if key in params})
-        model = first if isinstance(first, hub.Model) else hub.resolve(options.model) if method.network else None
+        model = first if isinstance(first, hub.Model) else hub.resolve(options.model) if method.network_kind else None
         if model and registry.of_model(model) is not method:
             raise ParameterError(f"{model.name!r} is a {model.method} model. Give it as the style, not as `model`.")
         pictures = [style for index in indices if isinstance(style := styles[index], Picture)]

@@ -31,6 +31,6 @@ def get(name: object) -> Method:
 
 def of_model(model: Model) -> Method:
     method = get(model.method)
-    if method.network != model.card.network.kind:
+    if method.network_kind != model.card.network_spec.kind:
         raise ModelError(f"The network of {model.name!r} is not one for the method {model.method!r}. Correct its card.")
     return method

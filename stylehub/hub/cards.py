@@ -64,7 +64,7 @@ class Card(BaseModel):
         return {"two_passes": own_network and fields.get("method") == "cyclegan" and fields.get("detail") != 1} | fields
 
     @property
-    def network(self) -> Architecture:
+    def network_spec(self) -> Architecture:
         return architecture_named(self.architecture.get("name"))
 
     @property

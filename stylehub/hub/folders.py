@@ -63,7 +63,7 @@ class Model:
     @property
     def snippet(self) -> str:
         content = "me.jpg" if self.card.input == "photo" else f"{self.card.input}.png"
-        is_style = self.card.network.kind == "generator"
+        is_style = self.card.network_spec.kind == "generator"
         style = repr(self.reference) if is_style else f"'painting.jpg', model={self.reference!r}"
         return f"from stylehub import stylize\n\nstylize({content!r}, {style}).save('result.png')"
 

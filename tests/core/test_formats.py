@@ -149,7 +149,11 @@ def test_any_bytes_as_a_mask_give_a_picture_or_our_own_error(sound, at, junk, st
         assert stylize(noise(8, 8, 3), [noise(4, 4, 3)] * styles, method="reinhard", mask=mask).size == (8, 8)
 
 
-@pytest.mark.parametrize(("mode", "options"), [("LAB", {}), ("YCbCr", {}), ("RGB", {"compression": "zstd"})], ids=str)
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("LAB", {}), ("YCbCr", {"compression": "tiff_lzw"}), ("RGB", {"compression": "zstd"})],
+    ids=str,
+)
 def test_rarer_kinds_of_tiff(mode, options):
     assert distance(read(encoded(Image.new("RGB", (16, 16), RED).convert(mode), "TIFF", **options)).rgb, RED) < 2
 

@@ -36,7 +36,7 @@ def prepare(setup: Setup) -> Painter:
 
 generator_method = partial(
     Method,
-    network="generator",
+    network_kind="generator",
     prepare=prepare,
     module=module,
     work_size=lambda setup, size: min(size, setup.card.work_size or 1024),

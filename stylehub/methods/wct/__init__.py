@@ -20,7 +20,7 @@ _OUTSIDE = 0.01  # how much the rest of the picture counts in a region's statist
 
 class WctOptions(PictureOptions):
     levels: tuple[Literal[1, 2, 3, 4, 5], ...] | None = Field(
-        None, min_length=1, description="Levels to transform, from 1 (colour) to 5 (large shapes); all by default"
+        None, min_length=1, description="Levels to transform, from 1 (colour) to 5 (coarse forms); all by default"
     )
     transform: Literal["optimal", "zca"] = Field(
         "optimal", description="The optimal-transport map, which keeps more of the content, or the paper's ZCA"
@@ -86,7 +86,7 @@ METHOD = Method(
     rank=10,
     options=WctOptions,
     prepare=prepare,
-    network="autoencoder",
+    network_kind="autoencoder",
     module=_module,
     work_size=lambda setup, size: min(size, setup.card.work_size or 1024),
     mixes_styles=True,
