@@ -14,7 +14,9 @@ from PIL import Image, ImageOps
 
 import stylehub
 from stylehub import cli, hub, stylize
-from stylehub.training import loop, options, sampling, sketches
+from stylehub.hub import vgg
+from stylehub.inference import to_tensor
+from stylehub.training import loop, losses, options, sampling, sketches
 from stylehub.training.run import Run
 from stylehub.training.wct import Wct
 
@@ -233,3 +235,14 @@ def test_label_maps_make_a_model_that_can_be_drawn_for(train, folders, tmp_path)
     found = [list(bytes.fromhex(colour[1:])) for colour in card.palette.values()]
     assert card.input == "labels" and np.abs(np.subtract(found, [(0, 48, 255), (255, 238, 0)])).max() < 4
     assert hub.resolve(train(*L1_PAIRS, steps=1, out="other")).card.input == "photo"
+
+
+def test_matching_is_least_for_the_painting_itself_and_no_better_for_one_calm_corner():
+    def features(picture):
+        return vgg.load(torch.device("cpu"))(to_tensor(np.array(picture.resize((128, 96)))), losses.LAYERS)
+
+    painting = Image.open(EXAMPLES / "great-wave.jpg")
+    torch.manual_seed(0)
+    loss = losses.MatchingLoss([features(painting)])
+    others = painting.crop((painting.width - 40, 0, painting.width, 30)), Image.open(EXAMPLES / "castle.jpg")
+    assert all(loss(features(painting)) < 0.3 * loss(features(other)) for other in others)
