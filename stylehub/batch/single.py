@@ -25,9 +25,4 @@ def read_still(source: Path, target: Path, stylizer: Stylizer, role: str = "pict
     if sequence is None:
         return picture, ""
     cure = " A one-pass method and a .gif or .mp4 keep them all." * (sequence in ANIMATIONS)
-    return (
-        picture,
-        f"The result holds its first frame only.{cure}"
-        if sequence != "TIFF"
-        else "The result holds its first page only.",
-    )
+    return picture, f"The result holds its first {'page' if sequence == 'TIFF' else 'frame'} only.{cure}"
