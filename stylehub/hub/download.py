@@ -25,7 +25,7 @@ class NoSuchFile(ModelError):
 
 def writable(cache: str) -> Path:
     """A cache folder, or a stand-in for it. On a Space, files fetched at build time leave it another user's."""
-    folder = Path(cache).expanduser()
+    folder = files.expanded(cache)
     return folder if os.access(files.nearest_existing(folder), os.W_OK) else Path(_stand_in(folder).name)
 
 

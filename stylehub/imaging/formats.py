@@ -65,7 +65,11 @@ def decode(data: bytes, role: str, max_pixels: int) -> Raster:
             raise PictureError(
                 f"The {role} is a kind of {name} that cannot be read ({reason(error)}). Save it as PNG."
             ) from None
-        raise PictureError(f"The {role} is damaged or cut short ({reason(error)}). Save or copy it again.") from None
+        raise damaged(role, error) from None
+
+
+def damaged(role: str, error: BaseException) -> PictureError:
+    return PictureError(f"The {role} is damaged or cut short ({reason(error)}). Save or copy it again.")
 
 
 def reason(error: BaseException) -> str:

@@ -49,9 +49,7 @@ def read_raster(source: PictureSource, role: str = "picture", max_pixels: int = 
         head = source.read(formats.HEAD_BYTES)
         data = head + source.read() if formats.recognise(head) else head
     except formats.DAMAGE as error:
-        raise PictureError(
-            f"The {role} is damaged or cut short ({formats.reason(error)}). Save or copy it again."
-        ) from None
+        raise formats.damaged(role, error) from None
     return formats.decode(data, role, max_pixels)
 
 
@@ -64,7 +62,7 @@ def _open(path: str | os.PathLike[str], role: str) -> BinaryIO:
         raise PictureError(f"The {role} does not exist. Check the path: {path}") from None
     except IsADirectoryError:
         raise PictureError(f"The {role} is a folder. Name a picture file.") from None
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError) as error:
         raise PictureError(
             f"The {role} cannot be opened ({formats.reason(error)}). Check its path and permissions."
         ) from None

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from stylehub.api import Stylizer
+from stylehub.core.compositing import render
 from stylehub.core.params import Options, Spec
 from stylehub.core.plan import Plan
-from stylehub.core.progress import Progress
+from stylehub.core.progress import Progress, Reporter
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError
 from stylehub.imaging.picture import Picture, Size, check_size
@@ -44,9 +45,8 @@ class Cost(NamedTuple):
 def paint(requests: Sequence[Request], progress: Progress) -> Iterator[Result]:
     for request in requests:
         start, stylizer = time.perf_counter(), Stylizer(request.styles, **request.params)
-        if any(method.slow for method in stylizer.methods):
-            stylizer = Stylizer(request.styles, progress=progress, **request.params)
-        yield Result(stylizer.apply(request.content), time.perf_counter() - start)
+        reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None)
+        yield Result(render(stylizer.plan, request.content, reporter), time.perf_counter() - start)
 
 
 def open_specs(options: type[Options]) -> list[Spec]:

@@ -39,8 +39,10 @@ class Johnson(Recipe):
         painting = read(style, "style").filled()
         width, height = fit(painting.size, settings.style_size)
         self.painting, self.settings = painting.resized((max(width, 32), max(height, 32))).rgb, settings
-        views = [self.features(to_tensor(view, device)) for view in (self.painting, self.painting[:, ::-1])]
-        self.style_loss, self.matching_loss = losses.style_loss_for(views[0]), losses.MatchingLoss(views)
+        target = self.features(to_tensor(self.painting, device))
+        self.style_loss = losses.style_loss_for(target)
+        if settings.matching:
+            self.matching_loss = losses.MatchingLoss([target, self.features(to_tensor(self.painting[:, ::-1], device))])
         self.photos = sampling.Mixture(data, 384)
         self.layout = losses.AdaptiveLayoutLoss(settings.layout, 0.5)
         self.grey = is_grey(self.painting)

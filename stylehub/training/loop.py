@@ -17,6 +17,7 @@ from stylehub.errors import ParameterError, StyleHubError
 from stylehub.files import sha256, whole_file
 from stylehub.imaging.listing import list_folder
 from stylehub.training import export
+from stylehub.training.cyclegan import REVERSE
 from stylehub.training.options import FOR_THE_CARD, Training
 from stylehub.training.recipe import Recipe
 from stylehub.training.run import Run
@@ -79,7 +80,7 @@ def train(
 
 def _digest(path: Path, out: Path) -> str:
     """Of a picture, or of those in a folder. The run's own files may lie among them, and do not count."""
-    digest, own = hashlib.sha256(), [out.with_name(out.name + suffix) for suffix in ("", "-training", "-reverse")]
+    digest, own = hashlib.sha256(), [out.with_name(out.name + suffix) for suffix in ("", "-training", REVERSE)]
     for picture in list_folder(path).pictures if path.is_dir() else [path]:
         if not any(map(picture.is_relative_to, own)):
             with contextlib.suppress(OSError):  # the recipe names what it cannot read

@@ -1,5 +1,6 @@
 """Image Analogies (Hertzmann et al. 2001): A is to A' as B is to the result."""
 
+import functools
 from dataclasses import replace
 from typing import Literal
 
@@ -68,10 +69,12 @@ def _filter(setup: Setup, size: Size) -> filters.Filter | None:
     if setup.options.source is None or not setup.options.correct:
         return None
     before, after = resize(setup.options.source.filled().rgb, size), setup.pictures[0].resized(size)
-    usable, lights = relation.usable(after), (colour.luminance(rgb) for rgb in (before, after.rgb))
+    usable = relation.usable(after)
     learned = None if is_label_map(before) else filters.fit(before, after.rgb, usable)
+    if learned is None or learned.is_everything:
+        return learned
     # Ink makes greys of black and white, which no mapping of colours stands for.
-    return learned if learned and (learned.is_everything or not relation.is_ink(*lights, usable)) else None  # type: ignore[call-arg]
+    return None if relation.is_ink(colour.luminance(before), colour.luminance(after.rgb), usable) else learned
 
 
 def prepare(setup: Setup) -> Painter:
@@ -79,12 +82,14 @@ def prepare(setup: Setup) -> Painter:
     from stylehub.methods.analogies.channels import Channels
     from stylehub.methods.analogies.synthesis import synthesize
 
+    filter_at = functools.lru_cache(1)(functools.partial(_filter, setup))
+
     def paint(job: Job) -> Pixels:
         side = min(max(style.size), max(_SIDE, extent(job.content.size)))
         after = style.resized(_scaled(style.size, side * options.style_scale))
         before = None if source is None else resize(source.filled().rgb, after.size)
         channels = Channels(
-            before, after, job.content, options.transfer, options.remap, options.correct, _filter(setup, after.size)
+            before, after, job.content, options.transfer, options.remap, options.correct, filter_at(after.size)
         )
         for step, total, field in synthesize(
             channels.analogy, options.kappa, options.fidelity, options.passes, job.seed
