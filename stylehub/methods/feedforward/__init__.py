@@ -40,6 +40,7 @@ generator_method = partial(
     prepare=prepare,
     module=module,
     work_size=lambda setup, size: min(size, setup.card.work_size or 1024),
+    paints=lambda setup: setup.card.paints,
     detail=lambda setup: setup.card.detail,
     neural=True,
 )

@@ -92,6 +92,7 @@ optimizing_method = partial(
     downloads=lambda setup: [vgg.FILES[setup.options.network]],
     work_size=_work_size,
     max_work_pixels=2560 * 2560,
+    paints=lambda setup: True,
     detail=lambda setup: 0.25,
     neural=True,
     slow=True,

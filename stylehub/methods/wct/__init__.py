@@ -89,6 +89,7 @@ METHOD = Method(
     network_kind="autoencoder",
     module=_module,
     work_size=lambda setup, size: min(size, setup.card.work_size or 1024),
+    paints=lambda setup: True,
     mixes_styles=True,
     owns_strength=True,
     detail=lambda setup: setup.card.detail,
