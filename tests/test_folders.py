@@ -245,6 +245,13 @@ def test_the_same_command_on_ray(cluster):
     assert len(run(mask="mask.png").kept) == 3
 
 
+def test_a_ray_worker_that_cannot_do_the_work_ends_the_run(cluster):
+    address, environment = cluster
+    command = f"apply photos style.png -o out --method reinhard --device cuda:99 --ray {address}".split()
+    done = subprocess.run([sys.executable, "-m", "stylehub", *command], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1 and "cannot do the work: The device 'cuda:99'" in done.stderr
+
+
 def contents(*folders):
     return {path: path.read_bytes() for folder in folders for path in Path(folder).rglob("*") if path.is_file()}
 

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import pickle
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,8 @@ def run(
         on_gpus = neural and "GPU" in resources and params.get("device") != "cpu"
         workers = max(1, min(len(pending), int(resources.get("GPU" if on_gpus else "CPU", 1))))
         blocks = min(len(pending), max(4 * workers, len(pending) // _LARGEST_BLOCK))
-        # As bytes, since a file's name need not be valid Unicode.
-        rows = [{key: os.fsencode(path) for key, path in task._asdict().items()} for task in pending]
+        # Pickled, since text in Ray Data must be valid Unicode, which a file's name need not be.
+        rows = [{"task": pickle.dumps(task)} for task in pending]
         dataset = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Worker,
             fn_constructor_args=(Path.cwd(), style_or_domain, params),
@@ -41,10 +42,10 @@ def run(
         )
         dataset.context.enable_progress_bars = False
         for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
-            if fatal := batch["fatal"][0]:
-                raise StyleHubError(f"A machine of the cluster cannot do the work: {fatal}")
-            for source, target, error, note in _rows(batch, "source", "target", "error", "note"):
-                yield Outcome(Path(source), Path(target), error, note)
+            for outcome in map(pickle.loads, batch["outcome"]):
+                if isinstance(outcome, StyleHubError):
+                    raise outcome
+                yield outcome
 
 
 @contextlib.contextmanager
@@ -67,10 +68,6 @@ def _joined(address: str) -> Iterator[None]:
             raise StyleHubError(f"The Ray cluster failed: {str(error).strip().splitlines()[-1]}") from None
 
 
-def _rows(batch: Mapping[str, Any], *keys: str) -> list[list[str]]:
-    return [[os.fsdecode(bytes(cell)) for cell in row] for row in zip(*(batch[key] for key in keys), strict=True)]
-
-
 class _Worker:
     """Loads the model and analyses the style once. Ray retries a worker that fails to start, so nothing fails here."""
 
@@ -78,13 +75,11 @@ class _Worker:
         self._folder, self._style, self._params = folder, style_or_domain, params
         self._stylizer: Stylizer | None = None
 
-    def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
-        pending = [Task(*map(Path, row)) for row in _rows(batch, *Task._fields)]
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[bytes]]:
         try:
             os.chdir(self._folder)
             self._stylizer = self._stylizer or Stylizer(self._style, **self._params)
-            outcomes, fatal = list(tasks.run(self._stylizer, pending)), ""
+            outcomes = tasks.run(self._stylizer, [pickle.loads(task) for task in batch["task"]])
+            return {"outcome": [pickle.dumps(outcome) for outcome in outcomes]}
         except (StyleHubError, OSError) as error:
-            outcomes, fatal = [Outcome(task.source, task.target) for task in pending], str(error)
-        columns = {key: [os.fsencode(getattr(one, key)) for one in outcomes] for key in vars(outcomes[0])}
-        return columns | {"fatal": [fatal] * len(outcomes)}
+            return {"outcome": [pickle.dumps(StyleHubError(f"A machine of the cluster cannot do the work: {error}"))]}

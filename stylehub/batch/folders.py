@@ -17,7 +17,6 @@ from stylehub.core import styles
 from stylehub.core.params import Options
 from stylehub.core.progress import cancels, check_callback
 from stylehub.errors import Cancelled, ParameterError
-from stylehub.files import expanded
 from stylehub.imaging.formats import reason
 
 
@@ -65,7 +64,7 @@ def stylize_folder(
     if not isinstance(content, str | os.PathLike) or not isinstance(output, str | os.PathLike):
         raise ParameterError("The content and the output are folders. Give the path of each.")
     check_callback(progress, "progress", "done", "total", "outcome")
-    content, output = expanded(content), expanded(output)
+    content, output = files.expanded(content), files.expanded(output)
     options, found = FolderOptions.take(params), sources.find(content, output)
     chosen = styles.resolve(style_or_domain)
     # On a cluster the device is the workers' own, which this machine need not have.

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from stylehub.api import Stylizer
+from stylehub.errors import memory_errors
 from stylehub.imaging.listing import sequence_format
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
@@ -10,17 +11,19 @@ from stylehub.imaging.writing import output_format
 from stylehub.video.options import ANIMATIONS, SUFFIXES
 
 
-def stays_animated(source: Path, target: Path, stylizer: Stylizer) -> bool:
-    """PNG and WebP are still pictures too, so one is animated only from its own kind, by a method quick enough."""
-    if (own := ANIMATIONS.get(sequence_format(source) or "")) is None:
-        return False
-    suffix = target.suffix.lower()
-    return suffix in {".gif", *SUFFIXES} or (suffix == own and not any(method.slow for method in stylizer.methods))
+@memory_errors()
+def read_still(source: Path, target: Path, stylizer: Stylizer, role: str = "picture") -> tuple[Picture, str] | None:
+    """The picture, if its result fits the target's format, and a note of any frames that are left out.
 
-
-def read_still(source: Path, target: Path, stylizer: Stylizer, role: str = "picture") -> tuple[Picture, str]:
-    """The picture, if its result fits the target's format, and a note of any frames that are left out."""
-    picture, sequence = read(source, role), sequence_format(source)
+    None for an animation that is to stay one.
+    """
+    sequence, suffix = sequence_format(source), target.suffix.lower()
+    if sequence in ANIMATIONS:
+        # PNG and WebP are still pictures too, so one is animated only from its own kind, by a method quick enough.
+        quick = not any(method.slow for method in stylizer.methods)
+        if suffix in {".gif", *SUFFIXES} or (suffix == ANIMATIONS[sequence] and quick):
+            return None
+    picture = read(source, role)
     output_format(target, stylizer.result_size(picture.size))
     if sequence is None:
         return picture, ""

@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from stylehub.api import Stylizer
-from stylehub.batch.single import read_still, stays_animated
+from stylehub.batch.single import read_still
 from stylehub.core.progress import Reporter
-from stylehub.errors import ParameterError, PictureError, ResourceError, memory_errors
+from stylehub.errors import ParameterError, PictureError, ResourceError
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.writing import write
 from stylehub.video.options import VideoOptions
@@ -36,13 +37,13 @@ class Outcome:
 def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
     """An outcome for each task, as it ends. Painting stays on the caller's thread, where Ctrl-C can stop it."""
     with ThreadPoolExecutor(_AHEAD) as readers, ThreadPoolExecutor(_AHEAD) as writers:
-        reads = deque(readers.submit(_read, task, stylizer) for task in tasks[:_AHEAD])
+        submitted = (readers.submit(read_still, task.source, task.target, stylizer) for task in tasks)
+        reads = deque(islice(submitted, _AHEAD))
         if tasks:
             stylizer.load()  # what fails here would fail every file, so it ends the run
         writes: deque[Future[Outcome]] = deque()
-        for index, task in enumerate(tasks):
-            if index + _AHEAD < len(tasks):
-                reads.append(readers.submit(_read, tasks[index + _AHEAD], stylizer))
+        for task in tasks:
+            reads.extend(islice(submitted, 1))
             try:
                 if still := reads.popleft().result():
                     writes.append(writers.submit(_write, stylizer.apply(still[0]), task, still[1]))
@@ -55,14 +56,6 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
             while writes and (writes[0].done() or len(writes) > waiting):
                 yield writes.popleft().result()
         yield from (future.result() for future in writes)
-
-
-@memory_errors()
-def _read(task: Task, stylizer: Stylizer) -> tuple[Picture, str] | None:
-    """None for an animation that is to stay one."""
-    return (
-        None if stays_animated(task.source, task.target, stylizer) else read_still(task.source, task.target, stylizer)
-    )
 
 
 def _write(picture: Picture, task: Task, note: str) -> Outcome:

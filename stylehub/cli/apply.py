@@ -10,7 +10,7 @@ from typing import Any
 from stylehub import methods
 from stylehub.api import Stylizer
 from stylehub.batch.folders import FolderOptions, stylize_folder
-from stylehub.batch.single import read_still, stays_animated
+from stylehub.batch.single import read_still
 from stylehub.batch.sources import result_names
 from stylehub.batch.tasks import Outcome
 from stylehub.cli import FAILED, flags
@@ -105,12 +105,12 @@ def run(args: argparse.Namespace) -> int | None:
     check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
         stylizer = None if is_video else Stylizer(args.styles, progress=bar, previews=False, **params)
-        if stylizer is None or stays_animated(content, output, stylizer):
+        if stylizer is None or (still := read_still(content, output, stylizer, "content")) is None:
             bar.unit, params = "frame", params | flags.given(args, VideoOptions)
             stylize_video(content, args.styles, output, progress=bar, previews=False, **params)
             return None
         _refuse(args, VideoOptions, "a video")
-        picture, note = read_still(content, output, stylizer, "content")
+        picture, note = still
         write(stylizer.apply(picture), output)
         if note and not args.quiet:
             bar.say(f"stylehub: {content}: {note}")
