@@ -71,9 +71,11 @@ class HubFile:
 
     def fetch(self, sha256: str | None = None) -> Path:
         """Verified against `sha256`, or else on arrival against the hash by which the Hub names a large file."""
-        if (path := self.cached()) is None:
-            if self._look_up() is not None:  # the cache remembers that this commit lacks it
-                raise self._missing()
+        if isinstance(found := self._look_up(), str):
+            path = Path(found)
+        elif found is not None:  # the cache remembers that this commit lacks it
+            raise self._missing()
+        else:
             if (size := self._download(dry_run=True).file_size or 0) > MAX_BYTES:
                 raise ModelError(f"{self} is {size / 1e9:.1f} GB, past the limit of {MAX_BYTES / 1e9:g} GB.")
             path = Path(self._download())

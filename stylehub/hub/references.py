@@ -35,7 +35,7 @@ def resolve(reference: Reference | Model) -> Model:
         return catalogue.entry(name)
     path = expanded(reference)
     if folder := _model_folder(path):
-        model = remote.open_folder(folder, folder.resolve().name)
+        model = remote.open_folder(folder)
     elif os.path.exists(path) or convert.is_checkpoint(path):
         model = convert.converted(*checkpoint_files([reference]))
     else:
@@ -48,7 +48,7 @@ def on_disk(reference: str) -> Model:
     if (name := _catalogue_name(reference)) is not None:
         return catalogue.shipped_entry(name)
     if folder := _model_folder(expanded(reference)):
-        return remote.open_folder(folder, folder.resolve().name)
+        return remote.open_folder(folder)
     raise ModelError(
         f"{reference!r:.80} is neither a model folder nor a catalogue name. "
         "To make a folder of a checkpoint, run `stylehub import`."
@@ -101,11 +101,8 @@ def _check_unambiguous(name: str) -> None:
     """A folder of pictures cannot be a style, so it may share a name with a model. A file or a model may not."""
     if not os.path.exists(name) or os.path.samefile(name, catalogue.BUNDLED / name):
         return
-    if (
-        os.path.isdir(name)
-        and not is_card(Path(name, CARD))
-        and not any(map(convert.is_checkpoint, Path(name).glob("*")))
-    ):
+    path = Path(name)
+    if path.is_dir() and not is_card(path / CARD) and not any(map(convert.is_checkpoint, path.glob("*"))):
         return
     raise ModelError(
         f"{name!r} is both a catalogue model and a name in the current folder. Write './{name}' for yours, "

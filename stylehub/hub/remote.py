@@ -46,40 +46,38 @@ def fetch(reference: str) -> Model:
 
 def _folder(place: HubFile, named: str) -> Model:
     """A model folder if it has a card. Otherwise the checkpoint that it holds under a usual name."""
-
-    def inside(filename: str, revision: str | None = place.revision) -> HubFile:
-        return replace(place, filename=str(PurePosixPath(place.filename, filename)), revision=revision)
-
     name = PurePosixPath(place.repo, place.filename).name
     usual = [WEIGHTS] if named == WEIGHTS else [*convert.USUAL_NAMES, f"{name}.onnx"]
     # Any of them tells the commit, and one that is cached can do so offline.
-    for known in sorted([CARD, *usual], key=lambda filename: not inside(filename).cached()):
-        with contextlib.suppress(NoSuchFile), inside(known).pinned() as pinned:
+    for known in sorted((_inside(place, one) for one in (CARD, *usual)), key=lambda file: not file.cached()):
+        with contextlib.suppress(NoSuchFile), known.pinned() as pinned:
+            folder = replace(place, revision=pinned.revision)
             with contextlib.suppress(NoSuchFile, NotACard):
-                return _carded(inside(CARD, pinned.revision), name)
+                return _carded(folder, name)
             for filename in usual:
                 with contextlib.suppress(NoSuchFile):
-                    return _checkpoint(inside(filename, pinned.revision))
+                    return _checkpoint(_inside(folder, filename))
     raise ModelError(
-        f"{inside('')} has neither a stylehub model card nor a file named {' or '.join(usual)}. "
+        f"{_inside(place, '')} has neither a stylehub model card nor a file named {' or '.join(usual)}. "
         "Check the path, or end the reference with the name of a checkpoint."
     )
 
 
-def _carded(card_file: HubFile, name: str) -> Model:
-    model = open_folder(card_file.fetch().parent, name)
+def _inside(folder: HubFile, filename: str) -> HubFile:
+    return replace(folder, filename=str(PurePosixPath(folder.filename, filename)))
+
+
+def _carded(folder: HubFile, name: str) -> Model:
+    model = open_folder(_inside(folder, CARD).fetch().parent, name)
     if model.card.source is None:
-        weights, sample = (
-            replace(card_file, filename=str(PurePosixPath(card_file.filename).with_name(filename)))
-            for filename in (WEIGHTS, SAMPLE)
-        )
+        weights = _inside(folder, WEIGHTS)
         if not weights.cached():
             with contextlib.suppress(NoSuchFile):
-                sample.fetch()
+                _inside(folder, SAMPLE).fetch()
         try:
             weights.fetch(model.card.sha256)
         except NoSuchFile as error:
-            raise ModelError(f"The model {card_file.repo!r} is incomplete. {error}") from None
+            raise ModelError(f"The model {folder.repo!r} is incomplete. {error}") from None
     return model.fetch()
 
 
@@ -88,9 +86,9 @@ def _checkpoint(file: HubFile) -> Model:
         return convert.converted([pinned.fetch()], name_of(file))
 
 
-def open_folder(folder: Path, name: str) -> Model:
+def open_folder(folder: Path, name: str | None = None) -> Model:
     model = Model.open(folder)
-    return (OnDemand if model.card.source else Model)(name, model.card, model.folder, model.reference)
+    return (OnDemand if model.card.source else Model)(name or model.name, model.card, model.folder, model.reference)
 
 
 @dataclass(frozen=True, repr=False)

@@ -43,9 +43,7 @@ class Upload:
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {
-            name: len(data) if isinstance(data, bytes) else data.stat().st_size for name, data in self.files.items()
-        }
+        return {name: len(self._content(name)) for name in self.files}
 
     def send(self, private: bool = False) -> str:
         """Create the repository if need be, commit, and return its address."""
