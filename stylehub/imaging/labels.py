@@ -23,7 +23,7 @@ def is_label_map(rgb: Pixels) -> bool:
 
 def colours_of(rgb: Pixels, side: int = 512) -> list[Colour]:
     """The labels, most frequent first. Borders invent colours, so only flat areas vote."""
-    small = cv2.resize(rgb, fit(size_of(rgb), min(side, max(size_of(rgb)))), interpolation=cv2.INTER_NEAREST)
+    small = cv2.resize(rgb, fit(size_of(rgb), side, enlarge=False), interpolation=cv2.INTER_NEAREST)
     colours, counts = np.unique(small[_flat(small, 7)], axis=0, return_counts=True)
     labels: list[Colour] = []
     for index in np.argsort(-counts)[: np.count_nonzero(counts >= counts.sum() / 2000)]:

@@ -60,7 +60,7 @@ class Regions:
     def _softened(self, plane: Pixels, size: Size) -> Pixels:
         if self.feather:
             # Blurred at a size where the border is a few pixels wide, so that a wide one costs no more.
-            small = fit(size, min(max(size), 12 / self.feather))
+            small = fit(size, 12 / self.feather, enlarge=False)
             plane = cv2.GaussianBlur(resize(plane, small), (0, 0), self.feather * max(small) / 2.5)
         return resize(plane, size)
 

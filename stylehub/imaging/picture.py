@@ -32,9 +32,9 @@ def size_of(array: NDArray[Any]) -> Size:
     return array.shape[1], array.shape[0]
 
 
-def fit(size: Size, long_side: float) -> Size:
+def fit(size: Size, long_side: float, *, enlarge: bool = True) -> Size:
     """The size of the same shape whose long side is given."""
-    scale = long_side / max(size)
+    scale = long_side / max(size) if enlarge or long_side < max(size) else 1
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
@@ -99,15 +99,15 @@ class Picture:
     def resized(self, size: Size) -> "Picture":
         return Picture(resize(self.rgb, size), None if self.alpha is None else resize(self.alpha, size))
 
-    def fitted(self, long_side: float) -> "Picture":
-        return self.resized(fit(self.size, long_side))
+    def fitted(self, long_side: float, *, enlarge: bool = True) -> "Picture":
+        return self.resized(fit(self.size, long_side, enlarge=enlarge))
 
     def filled(self) -> "Picture":
         """Replace what hides under full transparency by the visible colours nearby, so it cannot leak."""
         if self.alpha is None or self.alpha.all() or not self.alpha.any():
             return self
         visible = (self.alpha > 0).astype(np.uint8) * 255
-        small = fit(self.size, min(256, max(self.size)))
+        small = fit(self.size, 256, enlarge=False)
         colours = resize(cv2.copyTo(self.rgb, visible), small).astype(np.float32)
         fill = _spread(colours, resize(visible, small)[..., None].astype(np.float32) / 255)
         return Picture(cv2.copyTo(self.rgb, visible, resize(cv2.convertScaleAbs(fill), self.size)), self.alpha)

@@ -1,7 +1,6 @@
 """The files that the app takes in and hands out. They all lie in one folder, which is kept small."""
 
 import base64
-import binascii
 import contextlib
 import os
 import secrets
@@ -63,7 +62,7 @@ def uploaded(value: Any, role: str) -> Path:
 def from_data_url(url: Any, role: str) -> bytes:
     try:
         return base64.b64decode(str(url).partition("base64,")[2])
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise PictureError(f"The {role} did not arrive whole. Try again.") from None
 
 
@@ -93,7 +92,7 @@ def save_view(picture: Picture, of: Path | None = None) -> Path:
     suffix = ".jpg" if picture.alpha is None else ".png"
     path = of.with_name(f"{of.name}{_VIEW}{suffix}") if of else new_path(f"view{suffix}")
     with whole_file(path) as scratch:
-        scratch.write_bytes(_encode(picture.fitted(min(VIEW_SIZE, max(picture.size))), suffix))
+        scratch.write_bytes(_encode(picture.fitted(VIEW_SIZE, enlarge=False), suffix))
     return path
 
 

@@ -45,16 +45,11 @@ FORMATS = {
 }
 
 
-def video_format(path: Path) -> Format:
-    if path.suffix.lower() not in FORMATS:
-        raise PictureError(f"{path.name!r} does not name a video format. End it in .mp4, .webm, .mov, .mkv or .gif.")
-    return FORMATS[path.suffix.lower()]
-
-
 @contextlib.contextmanager
 def writing(path: Path, size: Size, clip: Clip) -> Iterator["Writer"]:
     """A writer whose file becomes `path` only if the block ends well."""
-    kind = video_format(path)
+    if (kind := FORMATS.get(path.suffix.lower())) is None:
+        raise PictureError(f"{path.name!r} does not name a video format. End it in .mp4, .webm, .mov, .mkv or .gif.")
     check_size(size, "resulting video", MAX_FRAME_PIXELS)
     if max(size) > kind.max_side:
         raise PictureError(

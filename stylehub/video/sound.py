@@ -29,9 +29,8 @@ class SoundTrack:
 
     def packets(self, packet: av.Packet) -> list[av.Packet]:
         if packet.dts is not None:
-            if (
-                self._last is not None and packet.dts <= self._last
-            ):  # where two recordings join, their sound may overlap
+            # Where two recordings join, their sound may overlap.
+            if self._last is not None and packet.dts <= self._last:
                 return []
             self._last, packet.pts = packet.dts, packet.dts if packet.pts is None else packet.pts
         if not self._copied:

@@ -59,7 +59,7 @@ class Steadier:
     def __call__(self, content: Pixels, painted: Pixels) -> Pixels:
         if not self._share:
             return painted
-        width, height = fit(size_of(content), min(max(size_of(content)), _FLOW_SIDE))
+        width, height = fit(size_of(content), _FLOW_SIDE, enlarge=False)
         scene = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
         # Under a mask's black the content must come back, and there is no paint to carry out of it.
         styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
@@ -128,9 +128,8 @@ def _mix(under: np.ndarray, over: np.ndarray, share: Share) -> np.ndarray:
 
 def _error(scene: Pixels, predicted: Pixels) -> np.ndarray:
     """The largest difference of colour near each pixel, grain aside."""
-    red, green, blue = cv2.split(
-        np.abs(cv2.GaussianBlur(cv2.subtract(scene, predicted, dtype=cv2.CV_32F), (7, 7), 1.5))
-    )
+    difference = cv2.subtract(scene, predicted, dtype=cv2.CV_32F)
+    red, green, blue = cv2.split(np.abs(cv2.GaussianBlur(difference, (7, 7), 1.5)))
     return cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((_HALO, _HALO), np.uint8))
 
 

@@ -22,7 +22,7 @@ def prepare(setup: Setup) -> Painter:
     from stylehub.methods.two_scale.transfer import ToneModel, transfer
 
     (model,), options = setup.pictures, setup.options
-    tones = ToneModel.of(model.fitted(min(max(model.size), _MODEL_SIDE)), options.style_scale)
+    tones = ToneModel.of(model.fitted(_MODEL_SIDE, enlarge=False), options.style_scale)
 
     def paint(job: Job) -> Pixels:
         return transfer(job.content, tones, options.texture, toned=options.toning == "style")

@@ -63,6 +63,6 @@ class Layers:
 
 def _edge_height(light: Plane) -> float:
     """The 90th percentile of the gradient, at one small size so that it does not depend on the resolution."""
-    small = resize(light, fit(size_of(light), min(320, max(light.shape))))
+    small = resize(light, fit(size_of(light), 320, enlarge=False))
     slopes = (cv2.Sobel(small, -1, order, 1 - order, ksize=1, scale=0.5) for order in (0, 1))
     return max(float(np.quantile(np.hypot(*slopes), 0.9)), 6)

@@ -14,9 +14,8 @@ from stylehub.nets.layers import in_strips, luminance, strip_rows
 
 Tensors = Mapping[str, Tensor]
 EPSILON = 1e-5
-STRIP_VALUES = (
-    1 << 20
-)  # layers work on strips of about this many, so that padded, enlarged and float32 copies stay small
+# Layers work on strips of about this many values, so that padded, enlarged and float32 copies stay small.
+STRIP_VALUES = 1 << 20
 
 
 class Layout(Network):
