@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from PIL import ImageColor
 
 from stylehub.errors import PictureError, StyleHubError
-from stylehub.imaging import labels
-from stylehub.imaging.picture import Picture, Pixels, Size, fit
+from stylehub.imaging.picture import Picture, Size, fit
 from stylehub.server import storage
 from stylehub.server.service import Service
 from stylehub.ui.widgets import RAW, scripted, view_of
@@ -46,10 +44,10 @@ def sheet(
     """The value of a canvas. With neither a size nor a backdrop it waits for a photo."""
     return {
         "palette": list(palette.items()),
-        "size": size and fit(size, min(SIDE, max(size))),
+        "size": size and fit(size, SIDE, enlarge=False),
         "paper": paper,
         "backdrop": backdrop and storage.url_of(Path(backdrop)),
-        "strokes": strokes and storage.to_data_url(strokes.fitted(min(SIDE, max(strokes.size)))),
+        "strokes": strokes and storage.to_data_url(strokes.fitted(SIDE, enlarge=False)),
         "tool": tool,
         "width": width,
     }
@@ -80,12 +78,3 @@ def strokes(service: Service, value: Any) -> Picture | None:
     if painted and max(painted.size) > SIDE:
         raise PictureError(f"The drawing is larger than the canvas, which is {SIDE} pixels a side. Draw it again.")
     return painted
-
-
-def rgb(colour: str) -> tuple[int, ...]:
-    return ImageColor.getrgb(colour)
-
-
-def nearest(painted: Picture, palette: Mapping[str, str]) -> Pixels:
-    """The index in the palette of each pixel. A browser smooths the edges of strokes, so few match exactly."""
-    return labels.nearest(painted.rgb, [rgb(colour) for colour in palette.values()])

@@ -97,7 +97,7 @@ class ResultView:
     """A before-and-after slider, or a plain picture, with its full-size download."""
 
     def __init__(self, service: Service, hint: str, *, slider: bool = True) -> None:
-        self._studio, self._slider = service, slider
+        self._service, self._slider = service, slider
         looks: dict[str, Any] = {
             "label": "Result",
             "interactive": False,
@@ -111,7 +111,7 @@ class ResultView:
         self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Request]
     ) -> None:
         async def job(values: Values, on_step: OnStep) -> Updates:
-            return await self._studio.paint(lambda: take(values), self._deliver, on_step)
+            return await self._service.paint(lambda: take(values), self._deliver, on_step)
 
         def show(preview: Any) -> Updates:
             path = str(storage.save_view(read(preview)))
@@ -121,14 +121,11 @@ class ResultView:
 
     def _deliver(self, request: Request, result: Result) -> Updates:
         picture, seconds, note = result
-        after = str(storage.save_view(picture))
+        (width, height), after = picture.size, str(storage.save_view(picture))
+        shown = (str(storage.save_view(request.content.resized(picture.size))), after) if self._slider else after
         download = storage.save_lossless(picture, f"{request.name}-stylized")
         return {
-            self._view: (str(storage.save_view(request.content.resized(picture.size))), after)
-            if self._slider
-            else after,
+            self._view: shown,
             self._runner.download: gr.update(value=str(download), visible=True),
-            self._runner.status: status(
-                "Done: {} by {} pixels in {:.2f} s. {}".format(*picture.size, seconds, note).strip()
-            ),
+            self._runner.status: status(f"Done: {width} by {height} pixels in {seconds:.2f} s. {note}".strip()),
         }

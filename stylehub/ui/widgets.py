@@ -1,6 +1,6 @@
 """The parts that the tabs are made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -35,8 +35,13 @@ def caption(text: str) -> None:
     gr.HTML(f'<h2 class="caption">{escape(text)}</h2>')
 
 
-def warn(error: StyleHubError) -> None:
-    gr.Warning(escape(str(error)), title="That file cannot be used")
+async def from_upload(service: Service, work: Callable[[], Any], otherwise: Any = None) -> Any:
+    """What `work` makes of a visitor's file, or a warning and `otherwise`."""
+    try:
+        return await service.quick.run(lambda _: work())
+    except StyleHubError as error:
+        gr.Warning(escape(str(error)), title="That file cannot be used")
+        return otherwise
 
 
 def inputs_column() -> gr.Column:
@@ -74,11 +79,7 @@ def picture_input(
     )
 
     async def show(value: Any) -> Any:
-        try:
-            return await service.quick.run(lambda _: str(view_of(service, value, "file")))
-        except StyleHubError as error:
-            warn(error)
-            return None
+        return await from_upload(service, lambda: str(view_of(service, value, "file")))
 
     box.upload(show, box, box, concurrency_id="jobs", trigger_mode="always_last", **RAW)
     return box
@@ -95,7 +96,7 @@ class StyleChoice:
     OWN = "My picture"
 
     def __init__(self, service: Service, label: str, height: int) -> None:
-        self._studio, self._label = service, label
+        self._service, self._label = service, label
         ready_made = [(title_of(model), model.name) for model in service.models_of("style", "collection")]
         self._box = picture_input(service, label, height=height, min_width=120)
         self._list = gr.Dropdown([self.OWN, *ready_made], label=f"{label} to use", container=False, filterable=False)
@@ -108,42 +109,35 @@ class StyleChoice:
 
     def style(self, values: Values) -> Style:
         if values[self._list] == self.OWN:
-            return self._studio.picture(values[self._box], self._label.lower())
-        return self._studio.model(values[self._list])
+            return self._service.picture(values[self._box], self._label.lower())
+        return self._service.model(values[self._list])
 
 
 def title_of(model: Model) -> str:
     return model.card.title + ("" if model.card.tested else " (untested)")
 
 
-@dataclass(frozen=True)
-class Tile:
-    key: str
-    title: str
-    picture: Path | None
-    inset: Path | None = None
-
-
-def tiles(items: Sequence[Tile], value: str | None = None, *, heading: str) -> gr.HTML:
-    """A row of pictures to click. The value is the key of the chosen one."""
-
-    def image(path: Path | None, kind: str) -> str:
-        return f'<img class="{kind}" src="{storage.url_of(path)}" alt="" loading="lazy">' if path else ""
-
-    buttons = "".join(
-        f'<button type="button" class="tile" data-key="{escape(item.key)}"><span class="thumb">'
-        f"{image(item.picture, 'whole')}{image(item.inset, 'inset')}</span><span>{escape(item.title)}</span></button>"
-        for item in items
+def _tile(key: str, title: str, **pictures: str | Path | None) -> str:
+    """`pictures` are the `whole`, and any `inset` over it."""
+    shown = {kind: storage.url_of(Path(path)) for kind, path in pictures.items() if path}
+    images = "".join(f'<img class="{kind}" src="{url}" alt="" loading="lazy">' for kind, url in shown.items())
+    return (
+        f'<button type="button" class="tile" data-key="{escape(key)}"><span class="thumb">{images}</span>'
+        f"<span>{escape(title)}</span></button>"
     )
-    markup = f'<h2 class="caption">{escape(heading)}</h2><div class="tiles">{buttons}</div>'
+
+
+def _strip(heading: str, tiles: Iterable[str], value: str | None = None) -> gr.HTML:
+    """A row of pictures to click. The value is the key of the chosen one."""
+    markup = f'<h2 class="caption">{escape(heading)}</h2><div class="tiles">{"".join(tiles)}</div>'
     return scripted("tiles.js", markup, value, elem_classes="strip")
 
 
 def model_tiles(models: Sequence[Model], heading: str) -> gr.HTML:
     """The models that are known to work, with the first one chosen."""
-    shown = [Tile(model.name, model.card.title, model.sample) for model in models if model.card.tested]
-    first = shown[0].key if shown else None
-    return tiles(shown, first, heading=heading if shown else "This server has no tested model of this kind")
+    if not (tested := [model for model in models if model.card.tested]):
+        return _strip("This server has no tested model of this kind", [])
+    return _strip(heading, (_tile(one.name, one.card.title, whole=one.sample) for one in tested), tested[0].name)
 
 
 @dataclass(frozen=True)
@@ -156,16 +150,10 @@ class Example:
 
 def examples(items: Sequence[Example], outputs: Sequence[Component]) -> Dependency:
     """Tiles that fill in a tab's inputs. Returns the event of having filled them."""
-    shown = [
-        Tile(
-            item.title,
-            item.title,
-            storage.EXAMPLES / item.picture,
-            storage.EXAMPLES / item.inset if item.inset else None,
-        )
-        for item in items
-    ]
-    strip = tiles(shown, heading="Try an example")
+    tiles = (
+        _tile(one.title, one.title, whole=example(one.picture), inset=one.inset and example(one.inset)) for one in items
+    )
+    strip = _strip("Try an example", tiles)
 
     def fill(title: str) -> Any:
         chosen = [item for item in items if item.title == title]

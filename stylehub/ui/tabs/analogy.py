@@ -4,9 +4,11 @@ from typing import Any
 
 import gradio as gr
 import numpy as np
+from PIL import ImageColor
 
 from stylehub import methods
 from stylehub.errors import PictureError
+from stylehub.imaging.labels import nearest
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server.requests import Request
@@ -68,8 +70,7 @@ def _by_numbers(service: Service) -> None:
     canvas.follow(service, labels, photo, PALETTE)
 
     def take(values: Values) -> Request:
-        texture = service.picture(values[photo], "photo")
-        texture = texture.fitted(min(LAYOUT_SIZE[0], max(texture.size)))
+        texture = service.picture(values[photo], "photo").fitted(LAYOUT_SIZE[0], enlarge=False)
         old, new = (canvas.strokes(service, values[surface]) for surface in (labels, layout))
         if old is None or new is None:
             raise PictureError("A canvas is empty. Paint over the photo's textures, then paint the new scene.")
@@ -80,6 +81,5 @@ def _by_numbers(service: Service) -> None:
 
 
 def _flat(strokes: Picture) -> Picture:
-    palette = {"Paper": PAPER, **PALETTE}
-    colours = np.array([canvas.rgb(colour) for colour in palette.values()], np.uint8)
-    return Picture(colours[canvas.nearest(strokes.on(PAPER), palette)])
+    colours = [ImageColor.getrgb(colour) for colour in (PAPER, *PALETTE.values())]
+    return Picture(np.array(colours, np.uint8)[nearest(strokes.on(PAPER).rgb, colours)])

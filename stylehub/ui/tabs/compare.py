@@ -38,7 +38,6 @@ _LEGEND = (
 
 @dataclass(frozen=True)
 class _Entry:
-    method: str
     picture: Path | None = None
     note: str = "Waiting"
 
@@ -71,18 +70,16 @@ def build(service: Service) -> None:
         picked = [one for one in offered if one.name in values[chosen]]
         if not picked:
             raise ParameterError("No method is chosen. Tick at least one.")
-        entries, scorers, notes = {one.name: _Entry(one.name) for one in picked}, list["Scorer"](), set[str]()
+        entries, scorers, notes = {one.name: _Entry() for one in picked}, list["Scorer"](), set[str]()
 
         def tell(step: Step) -> None:
             if name := next((name for name, entry in entries.items() if not entry.picture), None):
-                entries[name] = _Entry(name, note="Working…")
+                entries[name] = _Entry(note="Working…")
                 on_step(Step(step.done, step.total, (dict(entries), name, step.preview)))
 
         def deliver(request: Request, result: Result) -> None:
             name, scores = request.params["method"], _scores(scorers, request, result, service.device)
-            entries[name] = _Entry(
-                name, storage.save_lossless(result.picture, name), f"{result.seconds:.2f} s · {scores}"
-            )
+            entries[name] = _Entry(storage.save_lossless(result.picture, name), f"{result.seconds:.2f} s · {scores}")
             notes.add(result.note)
             tell(Step())
 
@@ -114,8 +111,8 @@ def _scores(scorers: list["Scorer"], request: Request, result: Result, device: s
 
 
 def _render(entries: dict[str, _Entry]) -> str:
-    def figure(entry: _Entry) -> str:
-        method, url = methods.get(entry.method), entry.picture and storage.url_of(entry.picture)
+    def figure(name: str, entry: _Entry) -> str:
+        method, url = methods.get(name), entry.picture and storage.url_of(entry.picture)
         picture = (
             f'<a href="{url}" download><img src="{url}" alt="Result of {method.name}"></a>'
             if url
@@ -124,4 +121,4 @@ def _render(entries: dict[str, _Entry]) -> str:
         title = f"<b>{escape(method.title)}</b> <code>{method.name}</code>"
         return f'<figure class="card">{picture}<figcaption>{title}<p>{escape(entry.note)}</p></figcaption></figure>'
 
-    return f'<div class="cards">{"".join(map(figure, entries.values()))}</div>'
+    return f'<div class="cards">{"".join(map(figure, entries, entries.values()))}</div>'

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from stylehub.errors import PictureError, StyleHubError
+from stylehub.errors import PictureError
 from stylehub.hub import Model
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
@@ -14,7 +14,7 @@ from stylehub.server.service import Service
 from stylehub.ui import canvas
 from stylehub.ui.controls import INSTANT, Values
 from stylehub.ui.runner import ResultView
-from stylehub.ui.widgets import RAW, Example, example, examples, intro, title_of, warn
+from stylehub.ui.widgets import RAW, Example, example, examples, from_upload, intro, title_of
 
 TITLE = "Draw"
 EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town house", "facade-labels.png")}
@@ -50,13 +50,9 @@ def build(service: Service) -> None:
                 recolour = gr.Button("New colours", size="md", min_width=120)
 
     async def opened(file: Any, name: str) -> Any:
-        try:
-            return await service.quick.run(
-                lambda _: gr.update(value=_sheet(service.model(name), service.picture(file, "drawing")))
-            )
-        except StyleHubError as error:
-            warn(error)
-            return gr.skip()
+        return await from_upload(
+            service, lambda: gr.update(value=_sheet(service.model(name), service.picture(file, "drawing"))), gr.skip()
+        )
 
     def take(values: Values) -> Request:
         model, strokes = service.model(values[kind]), canvas.strokes(service, values[surface])

@@ -6,9 +6,11 @@ from typing import Any
 
 import gradio as gr
 import numpy as np
+from PIL import ImageColor
 
 from stylehub import methods
 from stylehub.errors import ParameterError
+from stylehub.imaging.labels import nearest
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server.requests import Request
@@ -21,6 +23,7 @@ from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, 
 
 TITLE = "Regions"
 PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
+_COLOURS = [ImageColor.getrgb(colour) for colour in PALETTE.values()]
 EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
@@ -31,7 +34,7 @@ def build(service: Service) -> None:
     def castle(files: list[str]) -> dict[Any, Any]:
         strokes = read(example("castle-regions.png"))
         assert strokes.alpha is not None
-        used = canvas.nearest(strokes, PALETTE) < len(files)
+        used = nearest(strokes.rgb, _COLOURS) < len(files)
         sheet = canvas.sheet(
             PALETTE, backdrop=example("castle.jpg"), strokes=Picture(strokes.rgb, used * strokes.alpha)
         )
@@ -77,6 +80,7 @@ def _masks(strokes: Picture) -> dict[int, Picture]:
     opacity = np.full(strokes.size[::-1], 255, np.uint8) if strokes.alpha is None else strokes.alpha
     # Where two colours meet, their blend can pass for the third, so only a colour that is somewhere pure counts.
     solid = strokes.rgb[opacity == 255]
-    used = {name: colour for name, colour in PALETTE.items() if (solid == canvas.rgb(colour)).all(1).any()}
-    labels = canvas.nearest(strokes, used or PALETTE)
-    return {list(PALETTE).index(name): read(opacity * (labels == label)) for label, name in enumerate(used)}
+    used = [colour for colour in _COLOURS if (solid == colour).all(1).any()]
+    # A browser smooths the edges of strokes, so few pixels match exactly.
+    labels = nearest(strokes.rgb, used or _COLOURS)
+    return {_COLOURS.index(colour): read(opacity * (labels == label)) for label, colour in enumerate(used)}
