@@ -36,6 +36,8 @@ def stylize(
     *,
     method: str | None = None,
     strength: float = 1.0,
+    stroke_size: float = 1.0,
+    finish: Literal["paint", "smooth"] = "paint",
     mask: PictureSource | Sequence[PictureSource] | None = None,
     feather: float = 0.0,
     weights: Sequence[float] | None = None,
@@ -69,6 +71,8 @@ class Stylizer:
         *,
         method: str | None = None,
         strength: float = 1.0,
+        stroke_size: float = 1.0,
+        finish: Literal["paint", "smooth"] = "paint",
         mask: PictureSource | Sequence[PictureSource] | None = None,
         feather: float = 0.0,
         weights: Sequence[float] | None = None,
@@ -83,6 +87,7 @@ class Stylizer:
     ) -> None:
         self._reporter = Reporter(progress, previews is not False)
         options |= {"strength": strength, "feather": feather, "weights": weights, "preserve_color": preserve_color}
+        options |= {"stroke_size": stroke_size, "finish": finish}
         options |= {"size": size, "work_size": work_size, "seed": seed, "device": _checked_device(device)}
         chosen = styles.resolve(style_or_domain)
         self.plan = Plan(chosen, method, None if mask is None else read_masks(mask, len(chosen)), options)

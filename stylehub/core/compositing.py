@@ -11,15 +11,20 @@ from stylehub.core.method import Job
 from stylehub.core.plan import RECOLOUR_GAIN, Part, Plan
 from stylehub.core.progress import Reporter
 from stylehub.errors import memory_errors
+from stylehub.finish import Finish, toning
 from stylehub.imaging import colour
 from stylehub.imaging.palette import Palette, recoloured
-from stylehub.imaging.picture import Picture, Pixels, Size, blend, fit, resize
+from stylehub.imaging.picture import Picture, Pixels, Size, blend, fit, resize, size_of
 from stylehub.imaging.upsampling import upsample
+
+_FAINT = 0.2
 
 
 @memory_errors()
-def render(plan: Plan, original: Picture, reporter: Reporter, palette: Palette | None = None) -> Picture:
-    """`palette` stands for the content's colours, where they are to be kept."""
+def render(
+    plan: Plan, original: Picture, reporter: Reporter, palette: Palette | None = None, *, still: bool = True
+) -> Picture:
+    """`palette` stands for the content's colours, where they are to be kept. Only a still is finished with paint."""
     size, parts = plan.result_size(original.size), plan.weighted_parts
     work_sizes = [plan.work_size(part, original.size) for part in parts]
     for part in parts:
@@ -35,7 +40,7 @@ def render(plan: Plan, original: Picture, reporter: Reporter, palette: Palette |
     painted, claimed = None, np.float32(0)
     for part, work_size in zip(parts, work_sizes, strict=True):
         layer = _paint(
-            plan, part, guide if work_size == size else visible.resized(work_size), guide.rgb, report, palette
+            plan, part, guide if work_size == size else visible.resized(work_size), guide.rgb, report, palette, still
         )
         claim = _claim(plan, part, size)
         claimed = claimed + claim
@@ -57,18 +62,32 @@ def _claim(plan: Plan, part: Part, size: Size) -> NDArray[Any]:
 
 
 def _paint(
-    plan: Plan, part: Part, seen: Picture, content: Pixels, report: Callable[..., None], palette: Palette | None
+    plan: Plan,
+    part: Part,
+    seen: Picture,
+    content: Pixels,
+    report: Callable[..., None],
+    palette: Palette | None,
+    still: bool,
 ) -> Pixels:
     """Run one part on `seen`, and bring what it paints to the size of `content`."""
-    method, strength = part.method, plan.common.strength
+    method, common = part.method, plan.common
+    strength = common.strength
+
+    def toned(painted: Pixels) -> Pixels:
+        if part.paints and common.preserve_color:
+            painted = toning.in_colours_of(painted, seen.rgb)
+        if part.paints and strength < 1 and not method.owns_strength:
+            painted = toning.lighter(painted, seen.rgb, strength)
+        return painted
 
     def faded(painted: Pixels, under: Pixels) -> Pixels:
-        if method.owns_strength or strength == 1:
-            return painted
-        return cv2.addWeighted(painted, strength, under, 1 - strength, 0)
+        # A painting this faint is nearly the photo, and must not cost it its sharpness.
+        share = min(strength / _FAINT, 1) if part.paints else 1 if method.owns_strength else strength
+        return painted if share == 1 else cv2.addWeighted(painted, share, under, 1 - share, 0)
 
     def on_step(step: int, total: int, preview: Callable[[], Pixels]) -> None:
-        report(step, total, lambda: _composite(plan, faded(resize(preview(), seen.size), seen.rgb), seen))
+        report(step, total, lambda: _composite(plan, faded(toned(resize(preview(), seen.size)), seen.rgb), seen))
 
     regions = plan.regions.shares(seen.size) if plan.regions and method.mixes_styles else None
     job = Job(
@@ -79,13 +98,20 @@ def _paint(
         seed=plan.common.seed,
         report=on_step,
     )
-    if plan.common.preserve_color != "histogram":
+    if common.preserve_color != "histogram":
         painted = part.painter(job)
     elif method.takes == "picture":
         painted = part.painter_in(palette or Palette.of(seen))(job)
     else:
         painted = recoloured(Picture(part.painter(job), seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
-    return faded(upsample(painted, seen.rgb, content, method.detail(part.setup)), content)
+    painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
+    if part.paints:
+        detail += (1 - amount) * (1 - detail)
+    if not (still and part.paints and common.finish == "paint" and max(size_of(content)) > max(seen.size)):
+        return faded(upsample(painted, seen.rgb, content, detail), content)
+    shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
+    finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
+    return faded(finish(painted, seen.rgb, content), content)
 
 
 def _composite(plan: Plan, painted: Pixels, content: Picture) -> Picture:

@@ -73,6 +73,8 @@ class Method:
     max_work_side: int | None = None
     preprocess: Callable[[Setup, Picture], Picture] = lambda setup, content: content
     paints: Callable[[Setup], bool] = lambda setup: False  # with marks, which `stroke_size` and `finish` act on
+    # The powers of `stroke_size` that divide the work size, and that multiply `style_scale`.
+    stroke_powers: tuple[float, float] = 1, 1
     mixes_styles: bool = False  # else each style runs alone and the results are blended
     owns_strength: bool = False  # else the result is blended with the content
     detail: Callable[[Setup], float] = lambda setup: 0.5  # see `imaging.upsampling.upsample`

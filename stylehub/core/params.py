@@ -13,6 +13,7 @@ from stylehub.imaging.reading import read
 
 MAX_SIDE = 65_500
 MAX_STYLES = 16
+MAX_STYLE_SCALE = 4
 
 Kind = Literal["bool", "int", "float", "choice", "list", "text", "picture", "callback"]
 PictureParam = Annotated[Picture, BeforeValidator(lambda value, info: read(value, info.field_name))]
@@ -93,6 +94,10 @@ class Common(Options):
     """What every method takes, beside `method`, `mask`, `progress` and `previews`."""
 
     strength: float = Field(1.0, ge=0, le=1, description="0 returns the content, 1 is the full style")
+    stroke_size: float = Field(1.0, ge=0.5, le=4, description="Size of a painting's marks; the result keeps its size")
+    finish: Literal["paint", "smooth"] = Field(
+        "paint", description="Enlarge a painting with the style's own brush marks, paper and canvas, or without"
+    )
     weights: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(
         None, description="Each style's share of a blend; equal by default"
     )
@@ -104,7 +109,7 @@ class Common(Options):
     )
     size: int | None = Field(None, ge=1, le=MAX_SIDE, description="Long side of the result; the content's by default")
     work_size: int | None = Field(
-        None, ge=1, le=MAX_SIDE, description="Long side at which the method runs; larger gives finer strokes"
+        None, ge=1, le=MAX_SIDE, description="Long side at which the method runs, at a stroke_size of 1"
     )
     seed: int = Field(0, ge=0, le=2**32 - 1, description="The same seed gives the same picture")
     device: str | None = Field(None, description="cpu, cuda, cuda:N or mps; the best one present by default")
@@ -117,4 +122,6 @@ class TextureSize(Options):
 class PictureOptions(Options):
     """The parent of the options of every method that reads a style picture."""
 
-    style_scale: float = Field(1.0, ge=0.1, le=4, description="Size of the style's strokes and shapes in the result")
+    style_scale: float = Field(
+        1.0, ge=0.1, le=MAX_STYLE_SCALE, description="Zoom of the style picture, and so of its motifs"
+    )

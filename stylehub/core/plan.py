@@ -1,16 +1,19 @@
 """Planning a run: which method takes each style, with which options, at which size. Nothing is painted here."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from stylehub import hub
-from stylehub.core import registry
+from stylehub.core import marks, registry
 from stylehub.core.method import Method, Painter, Setup
-from stylehub.core.params import Common
+from stylehub.core.params import MAX_STYLE_SCALE, Common, PictureOptions
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError, suggest
+from stylehub.finish.example import Example
 from stylehub.imaging import colour
 from stylehub.imaging.masks import Regions
 from stylehub.imaging.palette import Palette, recoloured
@@ -30,6 +33,7 @@ class Part:
     weights: list[float]  # of its styles, among all
     _painter: Painter | None = None
     _recoloured: tuple[Palette, Painter] | None = None
+    _examples: Callable[[int], Example] | None = None
 
     @property
     def painter(self) -> Painter:
@@ -45,6 +49,14 @@ class Part:
             last = self._recoloured = palette, self.method.prepare(replace(self.setup, pictures=pictures))
         return last[1]
 
+    def examples(self, coloured: bool) -> Callable[[int], Example]:
+        self._examples = self._examples or marks.examples(self.method, self.setup, coloured)
+        return self._examples
+
+    @property
+    def paints(self) -> bool:
+        return self.method.paints(self.setup)
+
 
 class Plan:
     def __init__(
@@ -55,7 +67,7 @@ class Plan:
         self.common = Common.take(options)
         weights = _shares(self.common.weights, len(styles))
         self.regions = None if masks is None else Regions(masks, weights, self.common.feather)
-        self.parts = list(_parts(styles, _methods(styles, method), weights, options, self.common.device))
+        self.parts = list(_parts(styles, _methods(styles, method), weights, options, self.common))
         self.grey_styles = all(isinstance(style, Picture) and colour.is_grey(style.rgb) for style in styles)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,8 +90,15 @@ class Plan:
         size = fit(result, self.common.work_size or min(usual, longest))
         if max(size) > longest:
             raise ParameterError(f"{method.name} cannot work on so long a picture. Use a work_size up to {longest}.")
-        _check_pixels(size, method.max_work_pixels or MAX_PIXELS, "work_size", method.name)
-        return size
+        most = method.max_work_pixels or MAX_PIXELS
+        _check_pixels(size, most, "work_size", method.name)
+        if not part.paints or self.common.stroke_size == 1:
+            return size
+        # A method's marks are so many pixels wide, so they are larger in a smaller picture.
+        growth = min(
+            self.common.stroke_size ** -method.stroke_powers[0], max(1, 0.99 * (most / math.prod(size)) ** 0.5)
+        )
+        return fit(result, max(1, min(max(size) * growth, longest)))
 
     def cpu_seconds(self, content_size: Size) -> float:
         """A rough guess, for a server to plan by."""
@@ -141,7 +160,7 @@ def _methods(styles: list[Style], name: str | None) -> list[Method]:
 
 
 def _parts(
-    styles: list[Style], used: list[Method], weights: list[float], params: dict[str, Any], device: str | None
+    styles: list[Style], used: list[Method], weights: list[float], params: dict[str, Any], common: Common
 ) -> Iterator[Part]:
     _check_names(params, used)
     together = used[0].mixes_styles and all(method is used[0] for method in used)
@@ -152,8 +171,14 @@ def _parts(
         if model and registry.of_model(model) is not method:
             raise ParameterError(f"{model.name!r} is a {model.method} model. Give it as the style, not as `model`.")
         pictures = [style for index in indices if isinstance(style := styles[index], Picture)]
-        setup = Setup(pictures, model, options, device)
-        yield Part(method.specialise(setup) or method, setup, indices, [weights[index] for index in indices])
+        setup = Setup(pictures, model, options, common.device)
+        method = method.specialise(setup) or method
+        if method.paints(setup) and isinstance(options, PictureOptions):
+            scale = options.style_scale * common.stroke_size ** method.stroke_powers[1]
+            setup = replace(
+                setup, options=options.model_copy(update={"style_scale": float(np.clip(scale, 0.1, MAX_STYLE_SCALE))})
+            )
+        yield Part(method, setup, indices, [weights[index] for index in indices])
 
 
 def _check_names(params: dict[str, Any], used: list[Method]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -48,7 +48,7 @@ class Card(BaseModel):
     credit: str = ""  # whose weights they are, if not the card's author's
     work_size: Annotated[int, Field(ge=1, le=8192)] | None = None  # the long side at which the model looks best
     detail: Annotated[float, Field(ge=0, le=2)] = 0.5  # how much of a large photo's fine structure results take back
-    photographic: bool = False  # whether results are photographs, as they also are with a `detail` of 1 or more
+    medium: Literal["oil", "paper", "photo"] = "oil"  # thick paint; flat colour or line; no painting at all
     two_passes: bool = False  # whether a large picture is painted small first, then again for the brushwork
     input: str = "photo"  # or "labels", "sketch"
     palette: dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]] = {}  # each label's name and colour
@@ -70,7 +70,7 @@ class Card(BaseModel):
 
     @property
     def paints(self) -> bool:
-        return self.input == "photo" and self.method != "pix2pix" and not self.photographic and self.detail < 1
+        return self.input == "photo" and self.method != "pix2pix" and self.medium != "photo" and self.detail < 1
 
     @property
     def blank(self) -> str:

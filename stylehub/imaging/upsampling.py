@@ -24,7 +24,7 @@ def upsample(painted: Pixels, seen: Pixels, content: Pixels, detail: float) -> P
     denoised = cv2.bilateralFilter(painted, 3, DENOISING * min(factor - 1, 1), 1)
     result = resize(_steepen(resize(denoised, middle), max(middle) / max(size_of(painted))), size)
     if detail:
-        _add_detail(result, _agreement(painted, seen) * detail, seen, content)
+        add_detail(result, painted, seen, content, detail)
     return result
 
 
@@ -52,8 +52,9 @@ def _agreement(painted: Pixels, seen: Pixels) -> np.ndarray:
     return cv2.blur(slope, (3, 3)).clip(0, 1.5)
 
 
-def _add_detail(result: Pixels, gain: np.ndarray, seen: Pixels, content: Pixels) -> None:
-    size = size_of(content)
+def add_detail(result: Pixels, painted: Pixels, seen: Pixels, content: Pixels, detail: float) -> None:
+    """Add to `result` what `content` has and `seen` lacks, where `painted` follows `seen`."""
+    size, gain = size_of(content), _agreement(painted, seen) * detail
     lost = cv2.subtract(
         luminance(content), cv2.resize(luminance(seen), size, interpolation=cv2.INTER_CUBIC), dtype=cv2.CV_16S
     )

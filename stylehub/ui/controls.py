@@ -15,10 +15,11 @@ from stylehub.server.requests import open_specs
 
 Values = Mapping[Component, Any]
 _AUTOMATIC = "automatic"
+_SHOWN = ("strength", "stroke_size")  # the rest is folded away
 _LABELS = {
     "preserve_color": "Keep the photo's colours",
     "size": "Result size",
-    "style_scale": "Stroke size",
+    "style_scale": "Style zoom",
     "tv_weight": "TV weight",
 }
 
@@ -41,7 +42,7 @@ class Fields:
 
 
 class Settings:
-    """A choice of method if there are several, strength, the button, and everything else folded away."""
+    """A choice of method if there are several, strength and stroke size, the button, and the rest folded away."""
 
     def __init__(
         self,
@@ -59,12 +60,12 @@ class Settings:
             label="Method",
             visible=len(self._offered) > 1,
         )
-        self._shared = [Fields(Common, only=["strength"], skip=skip)]
+        self._shared = [Fields(Common, only=_SHOWN, skip=skip)]
         if button:
             button.render()
         self._own, groups = {}, []
         with gr.Accordion("More settings", open=False):
-            self._shared += [Fields(extra), Fields(Common, skip=["strength", "weights", *skip])]
+            self._shared += [Fields(extra), Fields(Common, skip=[*_SHOWN, "weights", *skip])]
             for method in self._offered:
                 with gr.Column(visible=method is self._offered[0]) as group:
                     self._own[method.name] = Fields(method.options, skip=skip)

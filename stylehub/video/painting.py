@@ -65,7 +65,7 @@ class FramePainter:
         if self._last and _same(frame, self._last[0]):
             return self._last[1]
         lit = Picture(fade.undone(frame.rgb), frame.alpha)
-        painted = render(self._plan, lit, Reporter(), self._palette_of(lit))
+        painted = render(self._plan, lit, Reporter(), self._palette_of(lit), still=False)
         scene = lit.resized(painted.size).rgb
         steady = self._steady(scene, painted.rgb)
         result = steady if fade == fades.NONE else fade.redone(steady, scene, frame.resized(painted.size).rgb)

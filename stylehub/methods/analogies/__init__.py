@@ -60,6 +60,7 @@ def specialise(setup: Setup) -> Method | None:
         work_size=lambda setup, size: size,
         max_work_pixels=None,
         detail=lambda setup: 1.0,
+        paints=lambda setup: False,
         slow=False,
         cpu_seconds=lambda setup, megapixels: 0.1 * megapixels,
     )
@@ -117,6 +118,8 @@ METHOD = Method(
     work_size=lambda setup, size: min(size, _SIDE if setup.options.source else 768),
     max_work_pixels=_MAX_PIXELS,
     detail=lambda setup: 0.0,
+    paints=lambda setup: True,
+    stroke_powers=(1, 0),
     slow=True,
     cpu_seconds=lambda setup, megapixels: 0.5 + 1.5 * megapixels,
 )

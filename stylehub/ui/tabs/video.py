@@ -52,7 +52,10 @@ def build(service: Service) -> None:
                     choice = StyleChoice(service, "Style", 184)
             button = gr.Button("Stylize", variant="primary", render=False)
             settings = Settings(
-                [one for one in methods.ranked() if not one.slow], button, extra=VideoOptions, skip=["feather"]
+                [one for one in methods.ranked() if not one.slow],
+                button,
+                extra=VideoOptions,
+                skip=["feather", "finish"],
             )
         with result_column():
             start = {clip: example("clip.mp4")}

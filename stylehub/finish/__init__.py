@@ -1,0 +1,97 @@
+"""Enlarging a painting with real paint: the fine detail of like patches of the style (Freeman et al. 2002)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stylehub.finish import contours, matching
+from stylehub.finish.contours import Planes
+from stylehub.finish.example import NONE, ZOOM, Example
+from stylehub.finish.matching import STEP
+from stylehub.finish.quilt import Quilt
+from stylehub.finish.tiles import Tile, by_tiles, shrunk
+from stylehub.imaging.picture import Pixels, Share, Size, extent, fit, resize, size_of
+from stylehub.imaging.upsampling import add_detail
+
+_LARGEST_STAGE = 5.5  # a greater enlargement takes several
+_HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
+_TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
+_SHARPENING, _BRISTLES = 3.0, 1.2  # at an edge: the unsharp mask's amount, and how far the marks roughen it
+_REPLACED = 2.2  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
+
+
+@dataclass(frozen=True)
+class Finish:
+    example: Callable[[int], Example]  # for a result of this extent
+    shares: Sequence[Share]  # where each of its styles applies, at any size
+    detail: float  # see `imaging.upsampling.upsample`
+    amount: float = 1.0  # of the marks
+    seed: int = 0
+
+    def __call__(self, painted: Pixels, seen: Pixels, content: Pixels) -> Pixels:
+        """Bring `painted`, made from the small copy `seen`, to the larger size of `content`."""
+        size = size_of(content)
+        if max(size) > _LARGEST_STAGE * max(size_of(painted)):
+            quarter = resize(content, fit(size, max(size) / ZOOM))
+            painted, seen = self(painted, seen, quarter), quarter
+        factor = max(size) / max(size_of(painted))
+        grid = math.ceil(size[0] / ZOOM), math.ceil(size[1] / ZOOM)
+        zoom, ramp = 2 if factor >= _HALF_SIZE_FROM else ZOOM, min(factor - 1, 1)  # so that nothing jumps at 1
+        pixel = factor * zoom / ZOOM  # a painted pixel's width, in the base's
+        base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom))
+        guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
+        quilt = self._quilt(guide, self.example(extent(size)), _REPLACED * min(factor / ZOOM, 1) ** 1.5)
+        amount = self.amount * ramp
+
+        def make(tile: Tile) -> Pixels:
+            middle, fine = quilt.marks(guide, shrunk(tile, ZOOM))
+            under = base[shrunk(tile, ZOOM // zoom)]
+            under = _plus(under, resize(middle, size_of(under)), amount)
+            along = [plane[shrunk(tile, ZOOM)] for plane in direction]
+            under = contours.smoothed_along(under, along, 0.75 * pixel * ramp)
+            return _brushed(under, fine, pixel, _SHARPENING * ramp, amount)
+
+        return by_tiles(make, size, _TILE, _MARGIN)
+
+    def _base(self, painted: Pixels, seen: Pixels, content: Pixels, size: Size) -> tuple[Pixels, list[Planes]]:
+        """The painting at this size, without its grain and with some of the photo's detail; and its direction."""
+        direction = contours.direction(painted)
+        reach = 0.7 * min(max(size_of(content)) / max(size_of(painted)) - 1, 2)
+        smooth = by_tiles(
+            lambda tile: contours.smoothed_along(painted[tile], [plane[tile] for plane in direction], reach),
+            size_of(painted),
+            margin=3,
+        )
+        base = cv2.resize(smooth, size, interpolation=cv2.INTER_CUBIC)
+        if self.detail:
+            add_detail(base, painted, seen, resize(content, size), self.detail)
+        return base, direction
+
+    def _quilt(self, guide: Pixels, example: Example, sigma: float) -> Quilt:
+        wanted = matching.describe(cv2.copyMakeBorder(guide, 0, 2 * STEP, 0, 2 * STEP, cv2.BORDER_REPLICATE), STEP)
+        random = np.random.default_rng(self.seed)
+        owners = _owners(self.shares, size_of(wanted), random)
+        return Quilt(example, *matching.match(wanted, example.descriptors, example.owner, owners, random), sigma)
+
+
+def _owners(shares: Sequence[Share], size: Size, random: np.random.Generator) -> Pixels:
+    """The style that each patch is taken from, counted from 1: drawn by their shares, a few patches at a time."""
+    sums = np.cumsum([resize(share, size) + 1e-9 for share in shares], 0)
+    drawn = random.random((size[1] // 2 + 1, size[0] // 2 + 1)).repeat(2, 0).repeat(2, 1)[: size[1], : size[0]]
+    return 1 + (sums[:-1] < drawn * sums[-1]).sum(0)
+
+
+def _brushed(under: Pixels, fine: Pixels, pixel: float, sharpening: float, amount: float) -> Pixels:
+    """Each pixel of a soft edge goes to one side or the other, as the marks tip it, and so the edge is a brush's."""
+    size, around = size_of(fine), np.ones((3, 3), np.uint8)
+    sharp = cv2.addWeighted(under, 1 + sharpening, contours.blurred(under, 0.75 * pixel), -sharpening, 0)
+    low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
+    tipped = _plus(resize(sharp, size), fine, _BRISTLES * amount)
+    return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, amount)
+
+
+def _plus(rgb: Pixels, band: Pixels, amount: float) -> Pixels:
+    return cv2.addWeighted(rgb, 1, band, amount, -NONE * amount)

@@ -1,0 +1,87 @@
+"""The pictures from which marks are taken, split into bands of detail."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from stylehub.finish import matching
+from stylehub.finish.contours import Planes, blurred
+from stylehub.imaging import colour
+from stylehub.imaging.palette import Palette
+from stylehub.imaging.picture import Picture, Pixels, extent, fit, resize, size_of
+
+ZOOM = 4  # patches are matched at this many times less than the result's size
+NONE = 128  # a band is held in bytes, around this
+_MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # in all; `cv2.remap` counts in 16 bits
+_RIM = 0.025  # of each side, which may show a frame or a wall
+_CHROMA = 0.6  # a mark's own colours are muted, since it lands on others
+_INK = 3.0, 12.0  # the depths for line art
+_COLOURFUL = 4.0  # in levels: how far a painting's colours stray from a line, at the least
+
+
+class Example:
+    """Styles one above another, each no larger than `side`. A picture is never enlarged: it has no finer marks."""
+
+    def __init__(self, pictures: Sequence[Picture], side: float, coloured: bool = True) -> None:
+        self._chroma = _CHROMA if coloured else 0
+        parts = [_trimmed(picture, side, len(pictures)) for picture in pictures]
+        width = max(part.size[0] for part in parts) // ZOOM
+        smalls, fines, owners, depths = [], [], [], []
+        for index, part in enumerate(parts):
+            small = part.resized((part.size[0] // ZOOM, part.size[1] // ZOOM))
+            fine = self.band(part.rgb, resize(small.rgb, part.size))
+            depths.append(_depths(small, fine))
+            smalls.append(_widened(small.rgb, width))
+            fines.append(_widened(fine, width * ZOOM))
+            owners.append(_widened(_usable(small) * np.uint8(index + 1), width))
+        self.small, self.fine, self.owner = (np.vstack(x) if len(x) > 1 else x[0] for x in (smalls, fines, owners))
+        self.depths = np.array(depths, np.float32)
+        self.descriptors = matching.describe(self.small)
+
+    def band(self, sharp: Pixels, soft: Pixels) -> Pixels:
+        difference = cv2.addWeighted(sharp, 1, soft, -1, NONE)
+        return cv2.addWeighted(difference, self._chroma, colour.to_grey(difference), 1 - self._chroma, 0, difference)
+
+
+def _depths(small: Picture, fine: Pixels) -> Planes:
+    """In levels, how deep a mark may be anywhere, and where it fits. The deepest are the style's own outlines."""
+    grain = blurred(np.abs(fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)[::3, ::3]
+    usual, strong = np.percentile(grain, (30, 90))
+    depths = np.clip([max(5 * usual, 1.7 * strong), 5 * strong], 1, 100)
+    # Line art is one ink on one paper, so its colours lie on a line.
+    off_line = np.linalg.eigvalsh(Palette.of(small).power(0.5))[1]
+    ink = np.minimum(depths, _INK)
+    return ink + (depths - ink) * np.clip(off_line / _COLOURFUL - 0.25, 0, 1)
+
+
+def _trimmed(picture: Picture, side: float, count: int) -> Picture:
+    width, height = picture.size
+    scale = min(1, side / extent(picture.size), (_MAX_PIXELS / count / width / height) ** 0.5)
+    picture = picture.resized(fit(picture.size, max(picture.size) * scale))
+    width, height = picture.size
+    inner = [min(length * (1 - 2 * _RIM), _MAX_SIDE / count) // ZOOM * ZOOM or length for length in (height, width)]
+    place = tuple(
+        slice(int(_RIM * whole), int(_RIM * whole) + int(n)) for whole, n in zip((height, width), inner, strict=True)
+    )
+
+    def cut(plane: Pixels) -> Pixels:
+        plane = plane[place]
+        right, bottom = (max(_MIN_SIDE - length, 0) for length in size_of(plane))
+        return cv2.copyMakeBorder(plane, 0, bottom, 0, right, cv2.BORDER_REFLECT) if right or bottom else plane
+
+    return Picture(cut(picture.rgb), None if picture.alpha is None else cut(picture.alpha))
+
+
+def _usable(small: Picture) -> Pixels:
+    """1 where a whole patch is inside the picture and, if there are such places, opaque."""
+    window = np.ones((2 * matching.STEP + 1,) * 2, np.uint8)
+    everywhere = np.ones(small.size[::-1], np.uint8)
+    opaque = everywhere if small.alpha is None else (small.alpha >= small.alpha.max() / 2).astype(np.uint8)
+    inside = (cv2.erode(x, window, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for x in (opaque, everywhere))
+    return next(one for one in inside if one.any())
+
+
+def _widened(plane: Pixels, width: int) -> Pixels:
+    extra = width - plane.shape[1]
+    return cv2.copyMakeBorder(plane, 0, 0, 0, extra, cv2.BORDER_CONSTANT) if extra else plane
