@@ -9,7 +9,7 @@ import numpy as np
 
 from stylehub.finish import contours, matching
 from stylehub.finish.contours import Planes
-from stylehub.finish.example import NONE, ZOOM, Example
+from stylehub.finish.example import NONE, ZOOM, Example, band
 from stylehub.finish.matching import STEP
 from stylehub.finish.quilt import Quilt
 from stylehub.finish.tiles import Tile, by_tiles, shrunk
@@ -19,7 +19,9 @@ from stylehub.imaging.upsampling import add_detail
 _LARGEST_STAGE = 5.5  # a greater enlargement takes several
 _HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
-_SHARPENING, _BRISTLES = 3.0, 1.2  # at an edge: the unsharp mask's amount, and how far the marks roughen it
+# At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
+_SHARPENING, _ROUGHENING = (3.0, 7.0), (1.2, 4.0)
+_FLAT_DEPTHS = 6, 22  # in levels: the depth of marks at which a medium is wholly flat, and at which it is not at all
 _REPLACED = 2.2  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
 
 
@@ -44,7 +46,7 @@ class Finish:
         base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom))
         guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
         quilt = self._quilt(guide, self.example(extent(size)), _REPLACED * min(factor / ZOOM, 1) ** 1.5)
-        amount = self.amount * ramp
+        amount, flat = self.amount * ramp, float(np.interp(quilt.example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
 
         def make(tile: Tile) -> Pixels:
             middle, fine = quilt.marks(guide, shrunk(tile, ZOOM))
@@ -52,7 +54,7 @@ class Finish:
             under = _plus(under, resize(middle, size_of(under)), amount)
             along = [plane[shrunk(tile, ZOOM)] for plane in direction]
             under = contours.smoothed_along(under, along, 0.75 * pixel * ramp)
-            return _brushed(under, fine, pixel, _SHARPENING * ramp, amount)
+            return _brushed(under, fine, pixel, flat, ramp, amount)
 
         return by_tiles(make, size, _TILE, _MARGIN)
 
@@ -84,12 +86,14 @@ def _owners(shares: Sequence[Share], size: Size, random: np.random.Generator) ->
     return 1 + (sums[:-1] < drawn * sums[-1]).sum(0)
 
 
-def _brushed(under: Pixels, fine: Pixels, pixel: float, sharpening: float, amount: float) -> Pixels:
+def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float, amount: float) -> Pixels:
     """Each pixel of a soft edge goes to one side or the other, as the marks tip it, and so the edge is a brush's."""
-    size, around = size_of(fine), np.ones((3, 3), np.uint8)
-    sharp = cv2.addWeighted(under, 1 + sharpening, contours.blurred(under, 0.75 * pixel), -sharpening, 0)
+    size, side = size_of(fine), 5 if flat > 0.5 and pixel > 1.5 else 3
+    sharpening, roughening = (float(np.interp(flat, (0, 1), ends)) for ends in (_SHARPENING, _ROUGHENING))
+    sharp = _plus(under, band(under, contours.blurred(under, 0.75 * pixel)), sharpening * ramp)
+    around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE if side > 3 else cv2.MORPH_RECT, (side, side))
     low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
-    tipped = _plus(resize(sharp, size), fine, _BRISTLES * amount)
+    tipped = _plus(resize(sharp, size), fine, roughening * amount)
     return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, amount)
 
 

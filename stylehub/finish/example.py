@@ -17,20 +17,20 @@ _MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # in all; `cv2.remap` coun
 _RIM = 0.025  # of each side, which may show a frame or a wall
 _CHROMA = 0.6  # a mark's own colours are muted, since it lands on others
 _INK = 3.0, 12.0  # the depths for line art
-_COLOURFUL = 4.0  # in levels: how far a painting's colours stray from a line, at the least
+_COLOURFUL = 8.0, 4.0  # in levels: how far a painting's colours stray from a line, at the least
 
 
 class Example:
     """Styles one above another, each no larger than `side`. A picture is never enlarged: it has no finer marks."""
 
     def __init__(self, pictures: Sequence[Picture], side: float, coloured: bool = True) -> None:
-        self._chroma = _CHROMA if coloured else 0
+        self.chroma = _CHROMA if coloured else 0
         parts = [_trimmed(picture, side, len(pictures)) for picture in pictures]
         width = max(part.size[0] for part in parts) // ZOOM
         smalls, fines, owners, depths = [], [], [], []
         for index, part in enumerate(parts):
             small = part.resized((part.size[0] // ZOOM, part.size[1] // ZOOM))
-            fine = self.band(part.rgb, resize(small.rgb, part.size))
+            fine = band(part.rgb, resize(small.rgb, part.size), self.chroma)
             depths.append(_depths(small, fine))
             smalls.append(_widened(small.rgb, width))
             fines.append(_widened(fine, width * ZOOM))
@@ -39,9 +39,10 @@ class Example:
         self.depths = np.array(depths, np.float32)
         self.descriptors = matching.describe(self.small)
 
-    def band(self, sharp: Pixels, soft: Pixels) -> Pixels:
-        difference = cv2.addWeighted(sharp, 1, soft, -1, NONE)
-        return cv2.addWeighted(difference, self._chroma, colour.to_grey(difference), 1 - self._chroma, 0, difference)
+
+def band(sharp: Pixels, soft: Pixels, chroma: float = _CHROMA) -> Pixels:
+    difference = cv2.addWeighted(sharp, 1, soft, -1, NONE)
+    return cv2.addWeighted(difference, chroma, colour.to_grey(difference), 1 - chroma, 0, difference)
 
 
 def _depths(small: Picture, fine: Pixels) -> Planes:
@@ -52,7 +53,7 @@ def _depths(small: Picture, fine: Pixels) -> Planes:
     # Line art is one ink on one paper, so its colours lie on a line.
     off_line = np.linalg.eigvalsh(Palette.of(small).power(0.5))[1]
     ink = np.minimum(depths, _INK)
-    return ink + (depths - ink) * np.clip(off_line / _COLOURFUL - 0.25, 0, 1)
+    return ink * (depths / ink) ** np.clip(np.divide(off_line, _COLOURFUL) - 0.25, 0, 1)
 
 
 def _trimmed(picture: Picture, side: float, count: int) -> Picture:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stylehub.finish.contours import Planes, blurred
-from stylehub.finish.example import NONE, ZOOM, Example
+from stylehub.finish.example import NONE, ZOOM, Example, band
 from stylehub.finish.matching import STEP, TURNS
 from stylehub.finish.tiles import Tile
 from stylehub.imaging.colour import luminance
@@ -50,7 +50,7 @@ class Quilt:
 
     def __init__(self, example: Example, places: NDArray[Any], turns: NDArray[Any], sigma: float) -> None:
         self.example, self.places, self.turns, self.sigma = example, places, turns, sigma
-        self.middle = example.band(example.small, blurred(example.small, sigma))
+        self.middle = band(example.small, blurred(example.small, sigma), example.chroma)
 
     def marks(self, guide: Pixels, tile: Tile) -> tuple[Pixels, Pixels]:
         """For a tile of the guide whose corner is on a patch's: a band to add to it, and one of finer detail."""

@@ -12,7 +12,7 @@ from stylehub.imaging.picture import Pixels
 SIDE = 896
 _STROKES, _BRISTLES, _TONES = 2400, 12, 3
 _FRACTION_BITS = 4
-_TOOTH = (0.5, 2.5), (1.1, 7.0), (2.5, 9.0)  # paper's grains: each one's blur, and its depth before that
+_TOOTH = (0.5, 1.5), (1.1, 9.0), (2.2, 16.0)  # paper's grains: each one's blur, and its depth before that
 
 
 @functools.cache
