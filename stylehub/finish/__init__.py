@@ -13,6 +13,7 @@ from stylehub.finish.example import NONE, ZOOM, Example, band
 from stylehub.finish.matching import STEP
 from stylehub.finish.quilt import Quilt
 from stylehub.finish.tiles import Tile, by_tiles, shrunk
+from stylehub.imaging import colour
 from stylehub.imaging.picture import Pixels, Share, Size, extent, fit, resize, size_of
 from stylehub.imaging.upsampling import add_detail
 
@@ -20,9 +21,10 @@ _LARGEST_STAGE = 5.5  # a greater enlargement takes several
 _HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 # At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
-_SHARPENING, _ROUGHENING = (3.0, 7.0), (1.2, 4.0)
+_SHARPENING, _ROUGHENING = (3.0, 7.0), (1.0, 3.5)
 _FLAT_DEPTHS = 6, 22  # in levels: the depth of marks at which a medium is wholly flat, and at which it is not at all
-_REPLACED = 2.2  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
+_OPACITY = 0.85  # of the finest marks, which the roughening of edges adds to
+_REPLACED = 2.4  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,27 @@ class Finish:
         grid = math.ceil(size[0] / ZOOM), math.ceil(size[1] / ZOOM)
         zoom, ramp = 2 if factor >= _HALF_SIZE_FROM else ZOOM, min(factor - 1, 1)  # so that nothing jumps at 1
         pixel = factor * zoom / ZOOM  # a painted pixel's width, in the base's
-        base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom))
+        example, amount = self.example(extent(size)), self.amount * ramp
+        flat = float(np.interp(example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
+        base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom), flat == 1)
         guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
-        quilt = self._quilt(guide, self.example(extent(size)), _REPLACED * min(factor / ZOOM, 1) ** 1.5)
-        amount, flat = self.amount * ramp, float(np.interp(quilt.example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
+        quilt = self._quilt(guide, example, _REPLACED * min(factor / ZOOM, 1) ** 1.5)
 
         def make(tile: Tile) -> Pixels:
-            middle, fine = quilt.marks(guide, shrunk(tile, ZOOM))
+            small = shrunk(tile, ZOOM)
+            middle, fine = quilt.marks(guide, small)
             under = base[shrunk(tile, ZOOM // zoom)]
             under = _plus(under, resize(middle, size_of(under)), amount)
-            along = [plane[shrunk(tile, ZOOM)] for plane in direction]
-            under = contours.smoothed_along(under, along, 0.75 * pixel * ramp)
-            return _brushed(under, fine, pixel, flat, ramp, amount)
+            under = contours.smoothed_along(under, [plane[small] for plane in direction], 0.75 * pixel * ramp)
+            brushed = _brushed(under, fine, pixel, flat, ramp, amount)
+            # From a distance, the picture is the one that was painted.
+            return colour.with_broad_colours(brushed, guide[small], fit(size_of(middle), max(size_of(middle)) / 2))
 
         return by_tiles(make, size, _TILE, _MARGIN)
 
-    def _base(self, painted: Pixels, seen: Pixels, content: Pixels, size: Size) -> tuple[Pixels, list[Planes]]:
+    def _base(
+        self, painted: Pixels, seen: Pixels, content: Pixels, size: Size, ink: bool
+    ) -> tuple[Pixels, list[Planes]]:
         """The painting at this size, without its grain and with some of the photo's detail; and its direction."""
         direction = contours.direction(painted)
         reach = 0.7 * min(max(size_of(content)) / max(size_of(painted)) - 1, 2)
@@ -67,6 +74,8 @@ class Finish:
             size_of(painted),
             margin=3,
         )
+        if ink:  # a network leaves coloured fringes along black lines
+            smooth = colour.with_luminance(contours.blurred(smooth, 2.5), smooth)
         base = cv2.resize(smooth, size, interpolation=cv2.INTER_CUBIC)
         if self.detail:
             add_detail(base, painted, seen, resize(content, size), self.detail)
@@ -90,11 +99,11 @@ def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float
     """Each pixel of a soft edge goes to one side or the other, as the marks tip it, and so the edge is a brush's."""
     size, side = size_of(fine), 5 if flat > 0.5 and pixel > 1.5 else 3
     sharpening, roughening = (float(np.interp(flat, (0, 1), ends)) for ends in (_SHARPENING, _ROUGHENING))
-    sharp = _plus(under, band(under, contours.blurred(under, 0.75 * pixel)), sharpening * ramp)
+    sharp = _plus(under, band(under, contours.blurred(under, 0.75 * pixel), 0.6), sharpening * ramp)
     around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE if side > 3 else cv2.MORPH_RECT, (side, side))
     low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
     tipped = _plus(resize(sharp, size), fine, roughening * amount)
-    return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, amount)
+    return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, _OPACITY * amount)
 
 
 def _plus(rgb: Pixels, band: Pixels, amount: float) -> Pixels:

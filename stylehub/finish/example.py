@@ -15,7 +15,7 @@ ZOOM = 4  # patches are matched at this many times less than the result's size
 NONE = 128  # a band is held in bytes, around this
 _MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # in all; `cv2.remap` counts in 16 bits
 _RIM = 0.025  # of each side, which may show a frame or a wall
-_CHROMA = 0.6  # a mark's own colours are muted, since it lands on others
+_CHROMA = 0.8  # a mark's own colours are muted, since it lands on others
 _INK = 3.0, 12.0  # the depths for line art
 _COLOURFUL = 8.0, 4.0  # in levels: how far a painting's colours stray from a line, at the least
 
@@ -40,7 +40,7 @@ class Example:
         self.descriptors = matching.describe(self.small)
 
 
-def band(sharp: Pixels, soft: Pixels, chroma: float = _CHROMA) -> Pixels:
+def band(sharp: Pixels, soft: Pixels, chroma: float) -> Pixels:
     difference = cv2.addWeighted(sharp, 1, soft, -1, NONE)
     return cv2.addWeighted(difference, chroma, colour.to_grey(difference), 1 - chroma, 0, difference)
 

@@ -83,8 +83,10 @@ class Quilt:
         depths = _repeated(self.example.depths[self.example.owner.ravel()[places] - 1], STEP)[:height, :width]
         mine, theirs = (luminance(x).astype(np.float32) - NONE for x in (own, middle))
         mine, theirs, shared = (blurred(x, 1.5) for x in (mine * mine, theirs * theirs, mine * theirs))
-        fit = np.square((2 * shared / (mine + theirs + _GRAIN)).clip(0)) * (2 * best / total - 1).clip(0)
-        depth = depths[..., 0] + (depths[..., 1] - depths[..., 0]) * fit
+        fit = np.square((2 * shared / (mine + theirs + _GRAIN)).clip(0))
+        # A deep mark would show where it is cut off, so it fades towards a seam.
+        whole = (2 * best / total - 1).clip(0)
+        depth = depths[..., 0] * (0.5 + 0.5 * whole) + (depths[..., 1] - depths[..., 0]) * fit * whole
         return _exchanged(own, middle, mine, theirs, depth), _limited(_taken(self.example.fine, positions), depth)
 
 
@@ -94,7 +96,7 @@ def _window(start: int, length: int) -> Planes:
 
 def _exchanged(own: Pixels, offered: Pixels, mine: Planes, theirs: Planes, depth: Planes) -> Pixels:
     """The painting's strong forms stay. Its faint ones give way to the example's, if those are not outlines."""
-    kept = mine / (mine + np.minimum(theirs, np.square(depth) / 4) + _GRAIN)
+    kept = mine / (mine + np.minimum(theirs, np.square(depth) / 4) / 2 + _GRAIN)
     taken = (1 - kept) * (1 + kept / 2) / np.sqrt(1 + 2 * theirs / np.square(depth))
     nothing = np.full_like(own, NONE)
     added = cv2.blendLinear(offered, nothing, taken, 1 - taken)
