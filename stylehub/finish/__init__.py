@@ -24,6 +24,7 @@ _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 _SHARPENING, _ROUGHENING = (3.0, 7.0), (1.0, 3.5)
 _FLAT_DEPTHS = 6, 22  # in levels: the depth of marks at which a medium is wholly flat, and at which it is not at all
 _OPACITY = 0.85  # of the finest marks, which the roughening of edges adds to
+_DRIFT = 3  # in levels: how far the marks may move a broad colour
 _REPLACED = 2.4  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
 
 
@@ -58,8 +59,7 @@ class Finish:
             under = _plus(under, resize(middle, size_of(under)), amount)
             under = contours.smoothed_along(under, [plane[small] for plane in direction], 0.75 * pixel * ramp)
             brushed = _brushed(under, fine, pixel, flat, ramp, amount)
-            # From a distance, the picture is the one that was painted.
-            return colour.with_broad_colours(brushed, guide[small], fit(size_of(middle), max(size_of(middle)) / 2))
+            return _anchored(brushed, guide[small])
 
         return by_tiles(make, size, _TILE, _MARGIN)
 
@@ -104,6 +104,14 @@ def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float
     low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
     tipped = _plus(resize(sharp, size), fine, roughening * amount)
     return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, _OPACITY * amount)
+
+
+def _anchored(finished: Pixels, guide: Pixels) -> Pixels:
+    """From a distance, the picture stays the one that was painted."""
+    size = fit(size_of(guide), max(size_of(guide)) / 2)
+    seen, wanted = resize(finished, size), resize(guide, size).astype(np.int16)
+    drift = seen.clip(wanted - _DRIFT, wanted + _DRIFT) - seen
+    return cv2.add(finished, cv2.resize(drift, size_of(finished)), dtype=cv2.CV_8U)
 
 
 def _plus(rgb: Pixels, band: Pixels, amount: float) -> Pixels:

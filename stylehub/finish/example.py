@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stylehub.finish import matching
 from stylehub.finish.contours import Planes, blurred
@@ -11,11 +12,16 @@ from stylehub.imaging import colour
 from stylehub.imaging.palette import Palette
 from stylehub.imaging.picture import Picture, Pixels, extent, fit, resize, size_of
 
+Places = NDArray[np.bool_]
+
 ZOOM = 4  # patches are matched at this many times less than the result's size
 NONE = 128  # a band is held in bytes, around this
 _MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # in all; `cv2.remap` counts in 16 bits
 _RIM = 0.025  # of each side, which may show a frame or a wall
 _CHROMA = 0.8  # a mark's own colours are muted, since it lands on others
+_MINIATURE = 2.5  # how many times smaller than the result a style is, when its motifs are too small to borrow
+_DRAWN = 4.0, 12.0  # its strongest detail over its faintest: in a painting at the most, and in a print at the least
+_PATCH = np.ones((2 * matching.STEP + 1,) * 2, np.uint8)
 _INK = 3.0, 12.0  # the depths for line art
 _COLOURFUL = 8.0, 4.0  # in levels: how far a painting's colours stray from a line, at the least
 
@@ -31,10 +37,14 @@ class Example:
         for index, part in enumerate(parts):
             small = part.resized((part.size[0] // ZOOM, part.size[1] // ZOOM))
             fine = band(part.rgb, resize(small.rgb, part.size), self.chroma)
-            depths.append(_depths(small, fine))
+            grain = blurred(np.abs(fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)
+            usable, depth = _usable(small), _depths(small, grain)
+            if side / extent(part.size) > _MINIATURE:
+                usable, depth = _without_drawing(usable, depth, grain, fine)
+            depths.append(depth)
             smalls.append(_widened(small.rgb, width))
             fines.append(_widened(fine, width * ZOOM))
-            owners.append(_widened(_usable(small) * np.uint8(index + 1), width))
+            owners.append(_widened(usable * np.uint8(index + 1), width))
         self.small, self.fine, self.owner = (np.vstack(x) if len(x) > 1 else x[0] for x in (smalls, fines, owners))
         self.depths = np.array(depths, np.float32)
         self.descriptors = matching.describe(self.small)
@@ -45,10 +55,18 @@ def band(sharp: Pixels, soft: Pixels, chroma: float) -> Pixels:
     return cv2.addWeighted(difference, chroma, colour.to_grey(difference), 1 - chroma, 0, difference)
 
 
-def _depths(small: Picture, fine: Pixels) -> Planes:
+def _without_drawing(usable: Places, depths: Planes, grain: Planes, fine: Pixels) -> tuple[Places, Planes]:
+    """For a style that is a miniature beside the result. Its paint will do, but its outlines would be scribbles."""
+    paper, lines = np.percentile(blurred(np.abs(fine[..., 1].astype(np.float32) - NONE), 1.5)[::3, ::3], (20, 95))
+    drawn = np.interp(lines / (paper + 0.5), _DRAWN, (0, 1))
+    peaks = cv2.dilate(grain, _PATCH)
+    quiet = peaks <= np.percentile(peaks[usable], 100 - 75 * drawn)
+    return usable & quiet, depths * np.minimum((3 * paper + 1) / depths, 1) ** (drawn * drawn)
+
+
+def _depths(small: Picture, grain: Planes) -> Planes:
     """In levels, how deep a mark may be anywhere, and where it fits. The deepest are the style's own outlines."""
-    grain = blurred(np.abs(fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)[::3, ::3]
-    usual, strong = np.percentile(grain, (30, 90))
+    usual, strong = np.percentile(grain[::3, ::3], (30, 90))
     depths = np.clip([max(5 * usual, 1.7 * strong), 5 * strong], 1, 100)
     # Line art is one ink on one paper, so its colours lie on a line.
     off_line = np.linalg.eigvalsh(Palette.of(small).power(0.5))[1]
@@ -74,13 +92,12 @@ def _trimmed(picture: Picture, side: float, count: int) -> Picture:
     return Picture(cut(picture.rgb), None if picture.alpha is None else cut(picture.alpha))
 
 
-def _usable(small: Picture) -> Pixels:
-    """1 where a whole patch is inside the picture and, if there are such places, opaque."""
-    window = np.ones((2 * matching.STEP + 1,) * 2, np.uint8)
+def _usable(small: Picture) -> Places:
+    """Where a whole patch is inside the picture and, if there are such places, opaque."""
     everywhere = np.ones(small.size[::-1], np.uint8)
     opaque = everywhere if small.alpha is None else (small.alpha >= small.alpha.max() / 2).astype(np.uint8)
-    inside = (cv2.erode(x, window, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for x in (opaque, everywhere))
-    return next(one for one in inside if one.any())
+    inside = (cv2.erode(x, _PATCH, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for x in (opaque, everywhere))
+    return next(one for one in inside if one.any()) > 0
 
 
 def _widened(plane: Pixels, width: int) -> Pixels:

@@ -26,7 +26,7 @@ TURNS = np.array(
 )
 _WAVES = [(u, v) for u in range(5) for v in range(5) if u + v <= 4]  # the cosines that describe a patch's shape
 _DIRECTION, _ENERGY, _COLOUR = 2.5, 1.0, (0.02, 0.03, 0.03)  # their weights, against the shape
-_COHERENCE, _REUSE = 0.65, 0.45  # a match's cost is multiplied for each neighbour it continues, and grows with use
+_COHERENCE, _REUSE = 0.65, 0.35  # a match's cost is multiplied for each neighbour it continues, and grows with use
 _ROUNDS, _FIRST_CHOICES = 3, 512
 
 
