@@ -21,9 +21,9 @@ _LARGEST_STAGE = 5.5  # a greater enlargement takes several
 _HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 # At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
-_SHARPENING, _ROUGHENING = (3.0, 7.0), (1.0, 3.5)
+_SHARPENING, _ROUGHENING = (4.0, 7.0), (0.8, 3.5)
 _FLAT_DEPTHS = 6, 22  # in levels: the depth of marks at which a medium is wholly flat, and at which it is not at all
-_OPACITY = 0.85  # of the finest marks, which the roughening of edges adds to
+_OPACITY = 0.88  # of the finest marks, which the roughening of edges adds to
 _DRIFT = 3  # in levels: how far the marks may move a broad colour
 _REPLACED = 2.4  # the blur, in the guide's pixels, below which the style's marks may replace the painting's
 
@@ -50,6 +50,7 @@ class Finish:
         flat = float(np.interp(example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
         base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom), flat == 1)
         guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
+        anchor = resize(painted, grid)
         quilt = self._quilt(guide, example, _REPLACED * min(factor / ZOOM, 1) ** 1.5)
 
         def make(tile: Tile) -> Pixels:
@@ -59,7 +60,7 @@ class Finish:
             under = _plus(under, resize(middle, size_of(under)), amount)
             under = contours.smoothed_along(under, [plane[small] for plane in direction], 0.75 * pixel * ramp)
             brushed = _brushed(under, fine, pixel, flat, ramp, amount)
-            return _anchored(brushed, guide[small])
+            return _anchored(brushed, anchor[small], 2 if factor > 3 else 1)
 
         return by_tiles(make, size, _TILE, _MARGIN)
 
@@ -68,7 +69,7 @@ class Finish:
     ) -> tuple[Pixels, list[Planes]]:
         """The painting at this size, without its grain and with some of the photo's detail; and its direction."""
         direction = contours.direction(painted)
-        reach = 0.7 * min(max(size_of(content)) / max(size_of(painted)) - 1, 2)
+        reach = 0.5 * min(max(size_of(content)) / max(size_of(painted)) - 1, 2)
         smooth = by_tiles(
             lambda tile: contours.smoothed_along(painted[tile], [plane[tile] for plane in direction], reach),
             size_of(painted),
@@ -97,18 +98,18 @@ def _owners(shares: Sequence[Share], size: Size, random: np.random.Generator) ->
 
 def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float, amount: float) -> Pixels:
     """Each pixel of a soft edge goes to one side or the other, as the marks tip it, and so the edge is a brush's."""
-    size, side = size_of(fine), 5 if flat > 0.5 and pixel > 1.5 else 3
+    size = size_of(fine)
     sharpening, roughening = (float(np.interp(flat, (0, 1), ends)) for ends in (_SHARPENING, _ROUGHENING))
     sharp = _plus(under, band(under, contours.blurred(under, 0.75 * pixel), 0.6), sharpening * ramp)
-    around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE if side > 3 else cv2.MORPH_RECT, (side, side))
+    around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)) if pixel > 1.5 else np.ones((3, 3), np.uint8)
     low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
     tipped = _plus(resize(sharp, size), fine, roughening * amount)
     return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, _OPACITY * amount)
 
 
-def _anchored(finished: Pixels, guide: Pixels) -> Pixels:
+def _anchored(finished: Pixels, guide: Pixels, distance: int) -> Pixels:
     """From a distance, the picture stays the one that was painted."""
-    size = fit(size_of(guide), max(size_of(guide)) / 2)
+    size = fit(size_of(guide), max(size_of(guide)) / distance)
     seen, wanted = resize(finished, size), resize(guide, size).astype(np.int16)
     drift = seen.clip(wanted - _DRIFT, wanted + _DRIFT) - seen
     return cv2.add(finished, cv2.resize(drift, size_of(finished)), dtype=cv2.CV_8U)

@@ -22,8 +22,8 @@ _CHROMA = 0.8  # a mark's own colours are muted, since it lands on others
 _MINIATURE = 2.5  # how many times smaller than the result a style is, when its motifs are too small to borrow
 _DRAWN = 4.0, 12.0  # its strongest detail over its faintest: in a painting at the most, and in a print at the least
 _PATCH = np.ones((2 * matching.STEP + 1,) * 2, np.uint8)
-_INK = 3.0, 12.0  # the depths for line art
-_COLOURFUL = 8.0, 4.0  # in levels: how far a painting's colours stray from a line, at the least
+_INK = 2.0, 7.0  # the depths for line art
+_COLOURFUL = 6.0, 3.0  # in levels: how far a painting's colours stray from a line, at the least
 
 
 class Example:

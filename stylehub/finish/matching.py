@@ -43,7 +43,7 @@ def describe(rgb: Pixels, step: int = 1) -> Planes:
     scale = (np.sqrt(sum(plane * plane for plane in shape)) + 1) ** -0.5
     energy, cosine, sine = (plane[grid] for plane in structure_tensor(light, 0.6 * STEP))
     contrast = np.sqrt(np.sqrt(energy + 1))
-    colour = cv2.split(cv2.blur(ycc, (STEP, STEP))[grid] * np.array(_COLOUR, np.float32))
+    colour = cv2.split(cv2.blur(ycc, (STEP | 1, STEP | 1))[grid] * np.array(_COLOUR, np.float32))
     lean = _DIRECTION * contrast / (energy + 1)
     return cv2.merge([*(plane * scale for plane in shape), cosine * lean, sine * lean, _ENERGY * contrast, *colour])
 

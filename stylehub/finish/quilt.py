@@ -15,7 +15,8 @@ from stylehub.imaging.colour import luminance
 from stylehub.imaging.picture import Pixels, size_of
 
 _SIDE = 2 * STEP
-_GRAIN = 10.0  # the variance, in levels, of what is a network's grain and no mark
+_FORM = 100.0  # the variance, in levels, from which the painting's own detail outweighs any of the example's
+_GRAIN = 10.0  # and of what is a network's grain, and no mark
 
 
 def _packed(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
@@ -83,7 +84,7 @@ class Quilt:
         depths = _repeated(self.example.depths[self.example.owner.ravel()[places] - 1], STEP)[:height, :width]
         mine, theirs = (luminance(x).astype(np.float32) - NONE for x in (own, middle))
         mine, theirs, shared = (blurred(x, 1.5) for x in (mine * mine, theirs * theirs, mine * theirs))
-        fit = np.square((2 * shared / (mine + theirs + _GRAIN)).clip(0))
+        fit = (2 * shared / (mine + theirs + _GRAIN)).clip(0)
         # A deep mark would show where it is cut off, so it fades towards a seam.
         whole = (2 * best / total - 1).clip(0)
         depth = depths[..., 0] * (0.5 + 0.5 * whole) + (depths[..., 1] - depths[..., 0]) * fit * whole
@@ -96,7 +97,7 @@ def _window(start: int, length: int) -> Planes:
 
 def _exchanged(own: Pixels, offered: Pixels, mine: Planes, theirs: Planes, depth: Planes) -> Pixels:
     """The painting's strong forms stay. Its faint ones give way to the example's, if those are not outlines."""
-    kept = mine / (mine + np.minimum(theirs, np.square(depth) / 4) / 2 + _GRAIN)
+    kept = mine / (mine + np.minimum(theirs, np.square(depth) / 4).clip(0, _FORM) / 2 + _GRAIN)
     taken = (1 - kept) * (1 + kept / 2) / np.sqrt(1 + 2 * theirs / np.square(depth))
     nothing = np.full_like(own, NONE)
     added = cv2.blendLinear(offered, nothing, taken, 1 - taken)

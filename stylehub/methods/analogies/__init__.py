@@ -119,7 +119,7 @@ METHOD = Method(
     max_work_pixels=_MAX_PIXELS,
     detail=lambda setup: 0.0,
     paints=lambda setup: True,
-    stroke_powers=(1, 0),
+    stroke_powers=(0.5, 0.5),
     slow=True,
     cpu_seconds=lambda setup, megapixels: 0.5 + 1.5 * megapixels,
 )
