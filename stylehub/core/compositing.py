@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stylehub.core.method import Job
 from stylehub.core.plan import RECOLOUR_GAIN, Part, Plan
 from stylehub.core.progress import Reporter
+from stylehub.core.variation import varied
 from stylehub.errors import memory_errors
 from stylehub.finish import Finish, toning
 from stylehub.imaging import colour
@@ -98,12 +99,13 @@ def _paint(
         seed=plan.common.seed,
         report=on_step,
     )
-    if common.preserve_color != "histogram":
-        painted = part.painter(job)
-    elif method.takes == "picture":
-        painted = part.painter_in(palette or Palette.of(seen))(job)
+    recolour = common.preserve_color == "histogram"
+    if method.takes == "picture":
+        painted = (part.painter_in(palette or Palette.of(seen)) if recolour else part.painter)(job)
     else:
-        painted = recoloured(Picture(part.painter(job), seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
+        painted = varied(part.painter, job) if part.paints else part.painter(job)
+        if recolour:
+            painted = recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
     painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
     if part.paints:
         detail += (1 - amount) * (1 - detail)

@@ -18,6 +18,7 @@ from stylehub.imaging.picture import Pixels, Share, Size, extent, fit, resize, s
 from stylehub.imaging.upsampling import add_detail
 
 _LARGEST_STAGE = 5.5  # a greater enlargement takes several
+_FULL_MARKS = 1.8  # this far past an enlargement of 1; nearer to it, they would break up the painting's own
 _HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 # At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
@@ -46,7 +47,7 @@ class Finish:
         grid = math.ceil(size[0] / ZOOM), math.ceil(size[1] / ZOOM)
         zoom, ramp = 2 if factor >= _HALF_SIZE_FROM else ZOOM, min(factor - 1, 1)  # so that nothing jumps at 1
         pixel = factor * zoom / ZOOM  # a painted pixel's width, in the base's
-        example, amount = self.example(extent(size)), self.amount * ramp
+        example, amount = self.example(extent(size)), self.amount * min((factor - 1) / _FULL_MARKS, 1)
         flat = float(np.interp(example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
         base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom), flat == 1)
         guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
