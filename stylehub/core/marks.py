@@ -10,11 +10,11 @@ from stylehub.hub import Model
 from stylehub.imaging.picture import Picture
 
 
-def examples(method: Method, setup: Setup, coloured: bool) -> Callable[[int], Example]:
-    """Given a result's extent, the example to finish it from."""
+def examples(method: Method, setup: Setup, coloured: bool) -> Callable[[int], list[Example]]:
+    """Given a result's extent, the examples to finish it from."""
     pictures = setup.pictures or [_painted_swatch(method, setup.model, setup.device)]
     scale = getattr(setup.options, "style_scale", 1)
-    return functools.lru_cache(3)(lambda extent: Example(pictures, extent * scale, coloured))
+    return functools.lru_cache(3)(lambda extent: [Example(one, extent * scale, coloured) for one in pictures])
 
 
 @functools.lru_cache(16)

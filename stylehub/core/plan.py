@@ -33,7 +33,7 @@ class Part:
     weights: list[float]  # of its styles, among all
     _painter: Painter | None = None
     _recoloured: tuple[Palette, Painter] | None = None
-    _examples: Callable[[int], Example] | None = None
+    _examples: Callable[[int], list[Example]] | None = None
 
     @property
     def painter(self) -> Painter:
@@ -49,7 +49,7 @@ class Part:
             last = self._recoloured = palette, self.method.prepare(replace(self.setup, pictures=pictures))
         return last[1]
 
-    def examples(self, coloured: bool) -> Callable[[int], Example]:
+    def examples(self, coloured: bool) -> Callable[[int], list[Example]]:
         self._examples = self._examples or marks.examples(self.method, self.setup, coloured)
         return self._examples
 

@@ -14,12 +14,13 @@ from stylehub.finish.matching import STEP
 from stylehub.finish.quilt import Quilt
 from stylehub.finish.tiles import Tile, by_tiles, shrunk
 from stylehub.imaging import colour
-from stylehub.imaging.picture import Pixels, Share, Size, extent, fit, resize, size_of
+from stylehub.imaging.picture import Pixels, Share, Size, blend, extent, fit, resize, size_of
 from stylehub.imaging.upsampling import add_detail
 
 _LARGEST_STAGE = 5.5  # a greater enlargement takes several
-_FULL_MARKS = 1.8  # this far past an enlargement of 1; nearer to it, they would break up the painting's own
-_HALF_SIZE_FROM = 1.8  # the enlargement from which contours are drawn at half the result's size, at no loss
+# Below this enlargement the finish fades, or it would break up the painting's own strokes. From it on, contours can
+# be drawn at half the result's size.
+_FULL = 2.8
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 # At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
 _SHARPENING, _ROUGHENING = (4.0, 7.0), (0.8, 3.5)
@@ -31,8 +32,8 @@ _REPLACED = 2.4  # the blur, in the guide's pixels, below which the style's mark
 
 @dataclass(frozen=True)
 class Finish:
-    example: Callable[[int], Example]  # for a result of this extent
-    shares: Sequence[Share]  # where each of its styles applies, at any size
+    examples: Callable[[int], Sequence[Example]]  # of each style, for a result of this extent
+    shares: Sequence[Share]  # where each style applies, at any size
     detail: float  # see `imaging.upsampling.upsample`
     amount: float = 1.0  # of the marks
     seed: int = 0
@@ -45,21 +46,25 @@ class Finish:
             painted, seen = self(painted, seen, quarter), quarter
         factor = max(size) / max(size_of(painted))
         grid = math.ceil(size[0] / ZOOM), math.ceil(size[1] / ZOOM)
-        zoom, ramp = 2 if factor >= _HALF_SIZE_FROM else ZOOM, min(factor - 1, 1)  # so that nothing jumps at 1
+        zoom, ramp = 2 if factor >= _FULL else ZOOM, min((factor - 1) / (_FULL - 1), 1)
         pixel = factor * zoom / ZOOM  # a painted pixel's width, in the base's
-        example, amount = self.example(extent(size)), self.amount * min((factor - 1) / _FULL_MARKS, 1)
-        flat = float(np.interp(example.depths[:, 0].mean(), _FLAT_DEPTHS, (1, 0)))
-        base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom), flat == 1)
+        examples, amount = self.examples(extent(size)), self.amount * ramp**0.7
+        shares = np.stack([resize(share, grid) + np.float32(1e-6) for share in self.shares])
+        shares /= shares.sum(0)
+        flat = float(shares.mean((1, 2)) @ np.interp([one.depths[0] for one in examples], _FLAT_DEPTHS, (1, 0)))
+        base, direction = self._base(painted, seen, content, (grid[0] * zoom, grid[1] * zoom), flat > 0.99)
         guide, direction = resize(base, grid), [resize(plane, grid) for plane in direction]
         anchor = resize(painted, grid)
-        quilt = self._quilt(guide, example, _REPLACED * min(factor / ZOOM, 1) ** 1.5)
+        quilts = self._quilts(guide, examples, _REPLACED * min(factor / ZOOM, 1) ** 1.5)
 
         def make(tile: Tile) -> Pixels:
             small = shrunk(tile, ZOOM)
-            middle, fine = quilt.marks(guide, small)
+            middle, fine = _marks(quilts, shares, guide, small)
             under = base[shrunk(tile, ZOOM // zoom)]
             under = _plus(under, resize(middle, size_of(under)), amount)
-            under = contours.smoothed_along(under, [plane[small] for plane in direction], 0.75 * pixel * ramp)
+            under = contours.smoothed_along(
+                under, [plane[small] for plane in direction], 0.75 * pixel * min(factor - 1, 1)
+            )
             brushed = _brushed(under, fine, pixel, flat, ramp, amount)
             return _anchored(brushed, anchor[small], 2 if factor > 3 else 1)
 
@@ -70,7 +75,7 @@ class Finish:
     ) -> tuple[Pixels, list[Planes]]:
         """The painting at this size, without its grain and with some of the photo's detail; and its direction."""
         direction = contours.direction(painted)
-        reach = 0.5 * min(max(size_of(content)) / max(size_of(painted)) - 1, 2)
+        reach = min(max(size_of(content)) / max(size_of(painted)) - 1, 1)
         smooth = by_tiles(
             lambda tile: contours.smoothed_along(painted[tile], [plane[tile] for plane in direction], reach),
             size_of(painted),
@@ -83,18 +88,24 @@ class Finish:
             add_detail(base, painted, seen, resize(content, size), self.detail)
         return base, direction
 
-    def _quilt(self, guide: Pixels, example: Example, sigma: float) -> Quilt:
+    def _quilts(self, guide: Pixels, examples: Sequence[Example], sigma: float) -> list[Quilt]:
         wanted = matching.describe(cv2.copyMakeBorder(guide, 0, 2 * STEP, 0, 2 * STEP, cv2.BORDER_REPLICATE), STEP)
         random = np.random.default_rng(self.seed)
-        owners = _owners(self.shares, size_of(wanted), random)
-        return Quilt(example, *matching.match(wanted, example.descriptors, example.owner, owners, random), sigma)
+        return [Quilt(one, *matching.match(wanted, one.descriptors, one.usable, random), sigma) for one in examples]
 
 
-def _owners(shares: Sequence[Share], size: Size, random: np.random.Generator) -> Pixels:
-    """The style that each patch is taken from, counted from 1: drawn by their shares, a few patches at a time."""
-    sums = np.cumsum([resize(share, size) + 1e-9 for share in shares], 0)
-    drawn = random.random((size[1] // 2 + 1, size[0] // 2 + 1)).repeat(2, 0).repeat(2, 1)[: size[1], : size[0]]
-    return 1 + (sums[:-1] < drawn * sums[-1]).sum(0)
+def _marks(quilts: Sequence[Quilt], shares: Planes, guide: Pixels, tile: Tile) -> Sequence[Pixels]:
+    """The styles' two bands, each as a running mean by their shares."""
+    (so_far, bands), *others = (
+        (share[tile], quilt.marks(guide, tile))
+        for quilt, share in zip(quilts, shares, strict=True)
+        if share[tile].max() > 0.002
+    )
+    for share, more in others:
+        so_far = so_far + share
+        part = cv2.convertScaleAbs(share / so_far, alpha=255)
+        bands = blend(bands[0], more[0], part), blend(bands[1], more[1], resize(part, size_of(more[1])))
+    return bands
 
 
 def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float, amount: float) -> Pixels:
@@ -102,7 +113,7 @@ def _brushed(under: Pixels, fine: Pixels, pixel: float, flat: float, ramp: float
     size = size_of(fine)
     sharpening, roughening = (float(np.interp(flat, (0, 1), ends)) for ends in (_SHARPENING, _ROUGHENING))
     sharp = _plus(under, band(under, contours.blurred(under, 0.75 * pixel), 0.6), sharpening * ramp)
-    around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)) if pixel > 1.5 else np.ones((3, 3), np.uint8)
+    around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)) if ramp == 1 else np.ones((3, 3), np.uint8)
     low, high = (cv2.resize(extreme(under, around), size) for extreme in (cv2.erode, cv2.dilate))
     tipped = _plus(resize(sharp, size), fine, roughening * amount)
     return _plus(cv2.min(cv2.max(tipped, low, tipped), high, tipped), fine, _OPACITY * amount)

@@ -1,6 +1,4 @@
-"""The pictures from which marks are taken, split into bands of detail."""
-
-from collections.abc import Sequence
+"""A picture from which marks are taken, split into bands of detail."""
 
 import cv2
 import numpy as np
@@ -16,7 +14,7 @@ Places = NDArray[np.bool_]
 
 ZOOM = 4  # patches are matched at this many times less than the result's size
 NONE = 128  # a band is held in bytes, around this
-_MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # in all; `cv2.remap` counts in 16 bits
+_MAX_PIXELS, _MAX_SIDE, _MIN_SIDE = 16e6, 32_000, 96  # `cv2.remap` counts in 16 bits
 _RIM = 0.025  # of each side, which may show a frame or a wall
 _CHROMA = 0.8  # a mark's own colours are muted, since it lands on others
 _MINIATURE = 2.5  # how many times smaller than the result a style is, when its motifs are too small to borrow
@@ -27,27 +25,17 @@ _COLOURFUL = 6.0, 3.0  # in levels: how far a painting's colours stray from a li
 
 
 class Example:
-    """Styles one above another, each no larger than `side`. A picture is never enlarged: it has no finer marks."""
+    """For a result whose extent is `side`. A picture is shrunk to that, but never enlarged: it has no finer marks."""
 
-    def __init__(self, pictures: Sequence[Picture], side: float, coloured: bool = True) -> None:
-        self.chroma = _CHROMA if coloured else 0
-        parts = [_trimmed(picture, side, len(pictures)) for picture in pictures]
-        width = max(part.size[0] for part in parts) // ZOOM
-        smalls, fines, owners, depths = [], [], [], []
-        for index, part in enumerate(parts):
-            small = part.resized((part.size[0] // ZOOM, part.size[1] // ZOOM))
-            fine = band(part.rgb, resize(small.rgb, part.size), self.chroma)
-            grain = blurred(np.abs(fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)
-            usable, depth = _usable(small), _depths(small, grain)
-            if side / extent(part.size) > _MINIATURE:
-                usable, depth = _without_drawing(usable, depth, grain, fine)
-            depths.append(depth)
-            smalls.append(_widened(small.rgb, width))
-            fines.append(_widened(fine, width * ZOOM))
-            owners.append(_widened(usable * np.uint8(index + 1), width))
-        self.small, self.fine, self.owner = (np.vstack(x) if len(x) > 1 else x[0] for x in (smalls, fines, owners))
-        self.depths = np.array(depths, np.float32)
-        self.descriptors = matching.describe(self.small)
+    def __init__(self, picture: Picture, side: float, coloured: bool = True) -> None:
+        picture, self.chroma = _trimmed(picture, side), _CHROMA if coloured else 0
+        small = picture.resized((picture.size[0] // ZOOM, picture.size[1] // ZOOM))
+        self.small, self.descriptors = small.rgb, matching.describe(small.rgb)
+        self.fine = band(picture.rgb, resize(small.rgb, picture.size), self.chroma)
+        grain = blurred(np.abs(self.fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)
+        self.usable, self.depths = _usable(small), _depths(small, grain)
+        if side / extent(picture.size) > _MINIATURE:
+            self.usable, self.depths = _without_drawing(self.usable, self.depths, grain, self.fine)
 
 
 def band(sharp: Pixels, soft: Pixels, chroma: float) -> Pixels:
@@ -74,12 +62,12 @@ def _depths(small: Picture, grain: Planes) -> Planes:
     return ink * (depths / ink) ** np.clip(np.divide(off_line, _COLOURFUL) - 0.25, 0, 1)
 
 
-def _trimmed(picture: Picture, side: float, count: int) -> Picture:
+def _trimmed(picture: Picture, side: float) -> Picture:
     width, height = picture.size
-    scale = min(1, side / extent(picture.size), (_MAX_PIXELS / count / width / height) ** 0.5)
+    scale = min(1, side / extent(picture.size), (_MAX_PIXELS / width / height) ** 0.5)
     picture = picture.resized(fit(picture.size, max(picture.size) * scale))
     width, height = picture.size
-    inner = [min(length * (1 - 2 * _RIM), _MAX_SIDE / count) // ZOOM * ZOOM or length for length in (height, width)]
+    inner = [min(length * (1 - 2 * _RIM), _MAX_SIDE) // ZOOM * ZOOM or length for length in (height, width)]
     place = tuple(
         slice(int(_RIM * whole), int(_RIM * whole) + int(n)) for whole, n in zip((height, width), inner, strict=True)
     )
@@ -98,8 +86,3 @@ def _usable(small: Picture) -> Places:
     opaque = everywhere if small.alpha is None else (small.alpha >= small.alpha.max() / 2).astype(np.uint8)
     inside = (cv2.erode(x, _PATCH, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for x in (opaque, everywhere))
     return next(one for one in inside if one.any()) > 0
-
-
-def _widened(plane: Pixels, width: int) -> Pixels:
-    extra = width - plane.shape[1]
-    return cv2.copyMakeBorder(plane, 0, 0, 0, extra, cv2.BORDER_CONSTANT) if extra else plane

@@ -60,25 +60,26 @@ def _turned(wanted: Planes) -> Planes:
 
 
 def match(
-    wanted: Planes, example: Planes, owner: Pixels, owners: Pixels, random: np.random.Generator
+    wanted: Planes, example: Planes, usable: NDArray[Any], random: np.random.Generator
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """For each of a grid of descriptors, a turn, and a flat index of the example where `owner` is as in `owners`."""
+    """For each of a grid of descriptors, a `usable` place in the example, as a flat index, and a turn."""
     (rows, columns, depth), width = wanted.shape, example.shape[1]
     offered, queries = example.reshape(-1, depth), _turned(wanted.reshape(-1, depth))
     places, turns = np.zeros((2, rows * columns), np.intp)
+    allowed = np.flatnonzero(usable)
     moves = (TURNS @ np.array([width, 1]) * STEP).T
     around = np.pad(np.arange(len(places)).reshape(rows, columns), 1, "edge")
     neighbours = np.stack([around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]]).reshape(4, -1)
     axes, signs = np.array([[0], [0], [1], [1]]), np.array([[1], [-1], [1], [-1]])
 
-    def start(cells: NDArray[Any], allowed: NDArray[Any]) -> None:
+    def start(cells: NDArray[Any]) -> None:
         """From the best of a random few, which are others for each handful of patches, so that none is everyone's."""
         drawn, turn = random.choice(allowed, _FIRST_CHOICES), random.integers(len(TURNS))
         choices = offered.take(drawn, 0)
         cost = cv2.gemm(queries[turn, cells], choices, -2, None, 0, flags=cv2.GEMM_2_T)  # type: ignore[call-overload]
         places[cells], turns[cells] = drawn[(cost + np.einsum("nk,nk->n", choices, choices)).argmin(1)], turn
 
-    def improve(cells: NDArray[Any], allowed: NDArray[Any], prices: Planes) -> None:
+    def improve(cells: NDArray[Any], prices: Planes) -> None:
         here, beside = places[cells], neighbours[:, cells]
         continued = places[beside] + signs * moves[axes, turns[beside]]
         down, across = random.integers(-1, 2, (2, 3, len(cells))) * [[1], [1], [3]]
@@ -91,16 +92,14 @@ def match(
         best = ((np.einsum("onk,onk->on", gap, gap) + 0.3) * prices[options] * bonus).argmin(0), np.arange(len(cells))
         places[cells], turns[cells] = options[best], turning[best]
 
-    for style in np.unique(owners):
-        cells, usable = np.flatnonzero(owners == style), owner == style
-        allowed, black = np.flatnonzero(usable), sum(np.divmod(cells, columns)) % 2 == 0
-        for some in np.array_split(random.permutation(cells), len(cells) // 128 + 1):
-            start(some, allowed)
-        for _ in range(_ROUNDS):
-            prices = _prices(places[cells], usable)
-            for half in (cells[black], cells[~black]):  # of a chessboard, so that a patch's neighbours hold still
-                for some in np.array_split(half, len(half) // 1024 + 1):
-                    improve(some, allowed, prices)
+    for some in np.array_split(random.permutation(len(places)), len(places) // 128 + 1):
+        start(some)
+    black = np.indices((rows, columns)).sum(0).ravel() % 2 == 0
+    for _ in range(_ROUNDS):
+        prices = _prices(places, usable)
+        for half in map(np.flatnonzero, (black, ~black)):  # of a chessboard, so that a patch's neighbours hold still
+            for some in np.array_split(half, len(half) // 1024 + 1):
+                improve(some, prices)
     return places.reshape(rows, columns), turns.reshape(rows, columns)
 
 

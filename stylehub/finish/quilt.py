@@ -81,13 +81,13 @@ class Quilt:
             best, total = np.maximum(best, weight), total + weight + 1e-3
         phase = np.tile(np.arange(ZOOM**2, dtype=np.uint8).reshape(ZOOM, ZOOM), (height, width))
         positions = _repeated(source * ZOOM, ZOOM) + cv2.LUT(_repeated(turn * ZOOM**2, ZOOM) + phase, _IN_PIXEL)
-        depths = _repeated(self.example.depths[self.example.owner.ravel()[places] - 1], STEP)[:height, :width]
+        anywhere, fitting = map(float, self.example.depths)
         mine, theirs = (luminance(x).astype(np.float32) - NONE for x in (own, middle))
         mine, theirs, shared = (blurred(x, 1.5) for x in (mine * mine, theirs * theirs, mine * theirs))
         fit = (2 * shared / (mine + theirs + _GRAIN)).clip(0)
         # A deep mark would show where it is cut off, so it fades towards a seam.
         whole = (2 * best / total - 1).clip(0)
-        depth = depths[..., 0] * (0.5 + 0.5 * whole) + (depths[..., 1] - depths[..., 0]) * fit * whole
+        depth = anywhere * (0.5 + 0.5 * whole) + (fitting - anywhere) * fit * whole
         return _exchanged(own, middle, mine, theirs, depth), _limited(_taken(self.example.fine, positions), depth)
 
 

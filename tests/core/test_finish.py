@@ -30,7 +30,9 @@ def finished(painted, *styles, zoom=4, shares=None, **settings):
     content = resize(painted, tuple(zoom * side for side in size_of(painted)))
     pictures = [style if isinstance(style, Picture) else Picture(style) for style in styles]
     shares = shares or [np.ones((1, 1), np.float32)]
-    return Finish(lambda extent: Example(pictures, extent), shares, 0, **settings)(painted, painted, content)
+    return Finish(lambda extent: [Example(one, extent) for one in pictures], shares, 0, **settings)(
+        painted, painted, content
+    )
 
 
 def grain(picture, sigma=1.5):
@@ -59,12 +61,11 @@ class TestMatching:
         assert grain(result).std() == pytest.approx(grain(style).std(), rel=0.3)
 
     def test_no_place_serves_much_of_an_even_picture(self):
-        example = Example([Picture(OIL)], 2000)
+        example = Example(Picture(OIL), 2000)
         wanted = matching.describe(np.full((240, 240, 3), 128, np.uint8), matching.STEP)
-        owners = np.ones(wanted.shape[:2], int)
-        places, _ = matching.match(wanted, example.descriptors, example.owner, owners, np.random.default_rng(0))
+        places, _ = matching.match(wanted, example.descriptors, example.usable, np.random.default_rng(0))
         assert np.bincount(places.ravel()).max() < places.size / 30
-        assert example.owner.ravel()[places].all()
+        assert example.usable.ravel()[places].all()
 
 
 class TestPaint:
@@ -114,7 +115,7 @@ class TestPaint:
     @given(any_picture([3]), any_picture([3]), st.integers(1, 200), st.integers(1, 200))
     def test_any_shapes_will_do(self, painted, style, wider, taller):
         content = resize(painted, (painted.shape[1] + wider, painted.shape[0] + taller))
-        finish = Finish(lambda extent: Example([Picture(style)], extent), [np.ones((1, 1), np.float32)], 0.4)
+        finish = Finish(lambda extent: [Example(Picture(style), extent)], [np.ones((1, 1), np.float32)], 0.4)
         assert finish(painted, painted, content).shape == content.shape
 
     def test_a_side_may_be_longer_than_opencv_remaps(self):
@@ -157,6 +158,13 @@ class TestTheCall:
     def test_the_marks_bring_no_colour_into_kept_colours(self):
         result = stylize(GREY, OIL, size=400, work_size=100, preserve_color="histogram")
         assert np.abs(to_ycc(np.asarray(result))[..., 1:]).mean() < 1.5
+
+    @pytest.mark.parametrize("model", ["udnie", "monet"])
+    def test_another_seed_moves_a_models_marks_and_not_the_subject(self, model):
+        first, *others = (np.asarray(stylize(PHOTO, model, size=192, seed=seed)) for seed in (0, 1, 2))
+        for other in others:
+            assert distance(other, first) > 4
+            assert np.corrcoef(*(resize(one, (16, 16)).ravel() for one in (first, other)))[0, 1] > 0.85
 
 
 class TestStrokeSize:
