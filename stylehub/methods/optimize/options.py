@@ -93,6 +93,7 @@ optimizing_method = partial(
     work_size=_work_size,
     max_work_pixels=2560 * 2560,
     paints=lambda setup: True,
+    stroke_powers=(0.5, 1),
     detail=lambda setup: 0.25,
     neural=True,
     slow=True,
