@@ -56,9 +56,9 @@ def score_pairs(names: list[str], style: str | None, params: dict[str, Any]) -> 
     for content, name in zip(contents, names, strict=True):
         image, measured = painting(name)
         results.append(stylehub.stylize(content, style or image, **params))
-        scores.append(measured.score(content, results[-1]))
-    gap, layout = map(statistics.mean, zip(*scores, strict=True))
-    return {"style_gap": gap, "layout": layout}, results
+        scores.append((*measured.score(content, results[-1]), *yardstick.motifs(content, image, results[-1])))
+    means = map(statistics.mean, zip(*scores, strict=True))
+    return dict(zip(("style_gap", "layout", "motif_gap", "subject"), means, strict=True)), results
 
 
 def score_domain(name: str, model: str, params: dict[str, Any]) -> Scored:

@@ -21,7 +21,7 @@ from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.methods.gatys import GatysOptions
 from stylehub.methods.optimize.pyramid import Objective, style_powers
-from stylehub.methods.optimize.scene import Region, Scene, encodable, encode
+from stylehub.methods.optimize.scene import Region, Scene, encodable, encode, sized_style, view
 from stylehub.methods.optimize.texture import Texture
 
 # Coarse scales paint larger strokes, but this loss is of the full size alone and falls soonest without them.
@@ -33,10 +33,10 @@ Loss = Callable[[Tensor], Tensor]
 def float32_loss(content: Picture, style: Picture, device: torch.device) -> Loss:
     network = vgg.read().to(device)
     options = GatysOptions.parse(SETTINGS)
-    features = encode(network, content.rgb, options.layers)
-    scene = Scene(features, [Region(None, [1.0])], max(content.size))
-    powers = style_powers(options, network, [style], [1.0])
-    return Objective(options, network, features, powers, Texture(options, network, [style])(scene))
+    scene = Scene(encode(network, content.rgb, {*options.layers, *options.content_layers}), [Region(None, [1.0])])
+    texture = Texture(options)
+    texture.add(view(network, sized_style(style, max(content.size), options.style_scale), options.layers))
+    return Objective(options, network, scene, style_powers(options, network, style), [(1, texture)])
 
 
 def textbook(loss: Loss, start: Tensor, steps: int) -> Tensor:

@@ -34,7 +34,7 @@ def _values(spec: Spec) -> str:
         return f"list of {choices or 'numbers'}"
     if spec.low is not None and spec.high is not None:
         return f"{spec.kind}, {spec.low:.10g} to {spec.high:.10g}"
-    return choices or spec.kind
+    return f"{choices} or a picture" if spec.or_picture else choices or spec.kind
 
 
 if __name__ == "__main__":

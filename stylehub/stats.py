@@ -60,7 +60,8 @@ class _Moments(torch.autograd.Function):
     """Sums in float32 whatever the features' type; the gradient is one product in the features' own type."""
 
     @staticmethod
-    def forward(context: Any, values: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(context: Any, values: Tensor, weights: Tensor | None, stride: int) -> tuple[Tensor, Tensor]:
+        everywhere, values = values, values[:, ::stride]
         _, count, channels = values.shape
         wide = torch.promote_types(values.dtype, torch.float32)
         step = max(1024, _CPU_CHUNK // channels) if values.is_cpu else count
@@ -79,26 +80,30 @@ class _Moments(torch.autograd.Function):
             second += products.sum(1)
         if weights is None:
             first, second = first / count, second / count
-        context.save_for_backward(values, weights, centre + first)
+        context.save_for_backward(everywhere, weights, centre + first)
         return (centre + first)[:, 0], second - first.mT * first
 
     @staticmethod
-    def backward(context: Any, to_mean: Tensor, to_covariance: Tensor) -> tuple[Tensor, None]:
+    def backward(context: Any, to_mean: Tensor, to_covariance: Tensor) -> tuple[Tensor, None, None]:
         values, weights, mean = context.saved_tensors
         share = 1 / values.shape[1] if weights is None else 1
         slope = ((to_covariance + to_covariance.mT) * share).to(values.dtype)
         offset = to_mean[:, None] * share - mean @ slope.to(mean.dtype)
         gradient = torch.baddbmm(offset.to(values.dtype), values, slope)
-        return (gradient if weights is None else gradient.mul_(weights)), None
+        return (gradient if weights is None else gradient.mul_(weights)), None, None
 
 
-def moments(features: Tensor, weights: Tensor | None = None) -> Moments:
-    """Mean and covariance over positions. `weights`, (batch, 1, height, width), says how much each one counts."""
+def moments(features: Tensor, weights: Tensor | None = None, samples: int | None = None) -> Moments:
+    """Mean and covariance over positions. `weights`, (batch, 1, height, width), says how much each one counts.
+
+    Without weights, they may be estimated from so many `samples` or more. The gradient still reaches every position.
+    """
+    stride = 1 if samples is None or weights is not None else max(features[0, 0].numel() // samples - 1, 0) | 1
     if weights is not None:
         weights = rows(weights).float() + 1e-12  # an empty region falls back to the whole picture
         weights = weights / weights.sum(1, keepdim=True)
     with torch.autocast(features.device.type, enabled=False):
-        return Moments(*_Moments.apply(rows(features), weights))
+        return Moments(*_Moments.apply(rows(features), weights, stride))
 
 
 def weights_for(features: Tensor, share: Tensor | NDArray[Any] | None) -> Tensor | None:

@@ -32,11 +32,12 @@ def add_flag(parser: argparse._ActionsContainer, spec: Spec, help_text: str) -> 
     if spec.kind == "bool":
         settings["action"] = argparse.BooleanOptionalAction
     else:
+        words = [*map(_spell, spec.choices), *["FILE"] * spec.or_picture]
         settings |= {
             "action": _Value,
             "const": spec,
             "nargs": "+" if spec.kind == "list" else None,
-            "metavar": _METAVARS.get(spec.kind) or f"{{{','.join(map(_spell, spec.choices))}}}",
+            "metavar": _METAVARS.get(spec.kind) or f"{{{','.join(words)}}}",
         }
     parser.add_argument(f"--{spec.name.replace('_', '-')}", **settings)
 

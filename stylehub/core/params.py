@@ -31,6 +31,7 @@ class Spec:
     high: float | None = None
     choices: tuple[Any, ...] = ()  # for a list, what its items may be; empty when they are numbers
     follows_preset: bool = False  # the default is another under some preset
+    or_picture: bool = False  # a choice that may be a picture instead
 
 
 class Options(BaseModel):
@@ -74,7 +75,8 @@ class Options(BaseModel):
             bounds = {key: getattr(rule, key) for rule in field.metadata for key in ("ge", "le") if hasattr(rule, key)}
             kind, choices = _kind(field.annotation)
             limits, varies = (bounds.get("ge"), bounds.get("le")), any(name in one for one in cls.presets.values())
-            specs.append(Spec(name, kind, field.default, field.description or "", *limits, choices, varies))
+            either = kind == "choice" and Picture in get_args(field.annotation)
+            specs.append(Spec(name, kind, field.default, field.description or "", *limits, choices, varies, either))
         return specs
 
 

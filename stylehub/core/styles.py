@@ -7,7 +7,7 @@ from typing import Any
 
 from stylehub import hub
 from stylehub.core import registry
-from stylehub.core.params import MAX_STYLES
+from stylehub.core.params import MAX_STYLES, Spec
 from stylehub.errors import ModelError, ParameterError, PictureError, suggest
 from stylehub.files import expanded, identity
 from stylehub.imaging.picture import Picture
@@ -45,8 +45,13 @@ def _resolve_one(style: Any) -> Style:
 def files_named(style_or_domain: Any, params: Mapping[str, Any]) -> list[Path]:
     """The files that a style and its parameters name: pictures, masks, checkpoints, and those in model folders."""
     specs = (spec for method in registry.available().values() for spec in method.options.specs())
-    names = {"mask"} | {spec.name for spec in specs if spec.kind in ("picture", "text")}
+    names = {"mask"} | {spec.name for spec in specs if _may_name_a_file(spec, params.get(spec.name))}
     return list(_files([style_or_domain, *(params[name] for name in sorted(names & params.keys()))]))
+
+
+def _may_name_a_file(spec: Spec, value: Any) -> bool:
+    is_choice = isinstance(value, str) and value in spec.choices
+    return spec.kind in ("picture", "text") or (spec.or_picture and not is_choice)
 
 
 def _files(value: Any) -> Iterator[Path]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from stylehub import methods
 from stylehub.api import Stylizer
 from stylehub.core.compositing import render
 from stylehub.core.params import Options, Spec
@@ -58,6 +59,9 @@ def checked_plan(size: Size, styles: list[Style], params: dict[str, Any], limits
     """Refuse what is wrong or too large, before it waits for a turn."""
     if len(styles) > MAX_STYLES:
         raise ParameterError(f"There are {len(styles)} styles. This server takes up to {MAX_STYLES} at once.")
+    for spec in (spec for method in methods.available().values() for spec in method.options.specs() if spec.or_picture):
+        if params.get(spec.name) not in (None, *spec.choices):  # any other text would be opened as a file
+            raise ParameterError(f"On this server, {spec.name} is one of: {', '.join(spec.choices)}.")
     plan = Stylizer(styles, **params).plan
     check_size(plan.result_size(size), "result", limits.pixels)
     for part in plan.parts:

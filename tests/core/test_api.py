@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import any_picture, distance, levels, quick, same
@@ -217,7 +218,8 @@ def test_previews_can_be_left_undrawn(photo, painting):
 
 @pytest.mark.parametrize("size", [(20000, 200), (16000, 3600), (1080, 12000), (60000, 1000), (1920, 1080)])
 @pytest.mark.parametrize(("style", "method", "side"), [(None, "wct", 1024), (None, "gatys", 512), ("udnie", None, 704)])
-def test_the_default_work_size_follows_the_area(painting, size, style, method, side):
+def test_the_default_work_size_follows_the_area(monkeypatch, painting, size, style, method, side):
+    monkeypatch.setattr("stylehub.inference.precision", lambda device: torch.float32)
     ((width, height),) = Stylizer(style or painting, method=method, device="cpu").work_sizes(size)
     assert width * height == pytest.approx(side**2 * 9 / 16, rel=0.02)
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from stylehub import stats
 from stylehub.hub import vgg
 from stylehub.imaging.picture import Picture
-from stylehub.losses import StyleLoss
+from stylehub.losses import ContentLoss, StyleLoss
 from stylehub.methods.gatys import GatysOptions
 from stylehub.methods.mrf import patches
 from stylehub.methods.optimize.pyramid import Objective
-from stylehub.methods.optimize.scene import Region, Scene, encode
+from stylehub.methods.optimize.scene import Region, Scene, encode, sized_style, view
 from stylehub.methods.optimize.texture import Texture
 
 SIDE = 64
@@ -39,8 +39,10 @@ def random_features(seed, *shape):
 
 def style_loss(network, options, pixels, regions, styles=None):
     content, canvas = (encode(network, rgb, network.names) for rgb in (pixels[0], pixels[2]))
-    texture = Texture(options, network, [Picture(rgb) for rgb in styles or pixels[1:2]])
-    return texture(Scene(content, regions, SIDE))(canvas).item()
+    texture = Texture(options)
+    for rgb in styles or pixels[1:2]:
+        texture.add(view(network, sized_style(Picture(rgb), SIDE, 1), options.layers))
+    return texture(Scene(content, regions))(canvas).item()
 
 
 @pytest.mark.parametrize("geometric", [False, True])
@@ -77,11 +79,25 @@ def test_content_and_smoothness_terms(network, pixels):
     layers = ("relu2_2", "relu4_2")
     content, canvas = (encode(network, rgb, layers) for rgb in (pixels[0], pixels[2]))
     options = GatysOptions(preset="improved", content_layers=layers, content_weight=2, style_weight=3, tv_weight=5)
-    loss = Objective(options, network, content, dict.fromkeys(layers, 0), lambda features: torch.tensor(7.0))
+    loss = Objective(options, network, Scene(content, []), [0, 0], [(2, lambda scene: lambda _: torch.tensor(3.5))])
     shallow, deep = ((canvas[n] - content[n]).square().sum() / content[n].square().sum() for n in layers)
     x = torch.from_numpy(pixels[2]).permute(2, 0, 1)[None] / 255
     roughness = sum(x.diff(dim=axis).square().sum() for axis in (2, 3)) / x.numel() / 0.226**2
     assert loss(x).item() == pytest.approx(float(2 * (shallow + 2 * deep) / 3 + 3 * 7 + 5 * roughness), rel=1e-3)
+
+
+def test_the_one_sided_content_loss_minds_what_is_lost_far_more_than_what_is_added():
+    content = torch.full((1, 4, 3, 3), 2.0)
+    loss = ContentLoss(content, one_sided=True)
+    assert [loss(content + change).item() for change in (-1, 0, 1)] == pytest.approx([2 / 4, 0, 2 * 0.2**2 / 4])
+
+
+def test_sampled_moments_are_near_the_whole_and_steer_every_position():
+    features = random_features(0, 8, 96, 128).requires_grad_()
+    whole, sampled = stats.moments(features), stats.moments(features, samples=2000)
+    assert 0 < (whole.covariance - sampled.covariance).norm() < 0.1 * whole.covariance.norm()
+    first, second = (torch.autograd.grad(one.gram().square().sum(), features)[0] for one in (whole, sampled))
+    assert (first - second).norm() < 0.1 * first.norm()
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

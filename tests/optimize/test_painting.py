@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 
 from stylehub import StyleHubError, Stylizer, stats, stylize
+from stylehub.cli import main
 from stylehub.errors import Cancelled
 from stylehub.hub import vgg
 from stylehub.losses import layout_loss
@@ -54,7 +55,15 @@ def roughness(pixels, axis):
 
 @pytest.mark.parametrize(
     "params",
-    [{}, {"method": "mrf"}, {"optimizer": "lbfgs"}, {"preset": "improved"}, {"preset": "original", "init": "content"}],
+    [
+        {},
+        {"method": "mrf"},
+        {"method": "mrf", "matching": "patches"},
+        {"motif_weight": 0},
+        {"optimizer": "lbfgs"},
+        {"preset": "improved"},
+        {"preset": "original", "init": "content"},
+    ],
     ids=str,
 )
 def test_takes_the_style_and_keeps_the_subject(photo, painting, params):
@@ -75,6 +84,35 @@ def test_content_weight_and_tv_weight_pull_their_way(small, painting):
 @both
 def test_a_start_from_noise_owes_nothing_to_the_layout(small, painting, method):
     assert layout(small, paint(small, painting, method, init="noise", content_weight=0)) < 0.3
+
+
+@both
+@pytest.mark.parametrize("size", [(64, 48), (200, 130)])
+def test_an_earlier_result_of_any_size_is_continued(small, painting, method, size):
+    earlier, other = (paint(small, painting, method, steps=12, seed=seed) for seed in (1, 2))
+    init, totals = Image.fromarray(earlier.astype(np.uint8)).resize(size), []
+    further = paint(
+        small, painting, method, 6, init=init, seed=2, on_loss=lambda _, terms: totals.append(terms["total"])
+    )
+    assert 0 < np.abs(further - earlier).mean() < 0.6 * np.abs(further - other).mean()
+    assert totals[-1] < totals[0]
+
+
+def test_init_is_a_file_on_the_command_line_and_is_never_written_over(small, painting, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, picture in {"me": small, "art": painting, "earlier": small.rotate(180)}.items():
+        picture.save(f"{name}.png")
+    words = ["apply", "me.png", "art.png", "-q", "-m", "gatys", "--steps", "2", "--init", "earlier.png", "-o"]
+    assert not main([*words, "out.png"])
+    assert np.array_equal(Image.open("out.png"), paint(small, painting, init=np.asarray(small.rotate(180))))
+    assert main([*words, "earlier.png"])
+    assert np.array_equal(Image.open("earlier.png"), small.rotate(180))
+
+
+@both
+def test_another_seed_paints_other_strokes(photo, painting, method):
+    first, second = (paint(photo, painting, method, steps=25, seed=seed) for seed in (0, 1))
+    assert np.abs(first - second).mean() > 8
 
 
 def test_a_misty_photo_is_painted_as_boldly_as_a_clear_one(small):
@@ -132,8 +170,8 @@ def test_a_flat_style_gives_its_colour(small, method, level):
 
 
 @both
-def test_grey_and_grey_give_grey(small, painting, method):
-    result = paint(small.convert("L"), painting.convert("L"), method, preserve_color="histogram")
+def test_a_grey_style_gives_grey(small, painting, method):
+    result = paint(small, painting.convert("L"), method)
     assert np.ptp(result, axis=2).max() == 0 and result.std() > 20
 
 
@@ -190,7 +228,9 @@ def test_every_step_is_previewed_and_can_be_cancelled(small, painting, method):
         ("gatys", {"learning_rate": 0.01}),
         ("mrf", {"rotations": 1}),
         ("mrf", {"zooms": 1}),
-        ("mrf", {"patch_stride": 1}),
+        ("gatys", {"motif_weight": 1}),
+        ("gatys", {"content_loss": "one-sided", "content_weight": 1}),
+        ("mrf", {"matching": "patches"}),
         ("mrf", {"texture_weight": 0}),
         ("mrf", {"style_layers": ["relu2_1"]}),
     ],
@@ -201,6 +241,12 @@ def test_no_parameter_is_ignored(small, painting, method, params):
     assert (
         np.abs(paint(small, painting, method, **base, **params) - paint(small, painting, method, **base)).mean() > 0.2
     )
+
+
+def test_patch_stride_selects_patches_and_is_not_ignored(small, painting):
+    patches = paint(small, painting, "mrf", matching="patches")
+    assert np.array_equal(paint(small, painting, "mrf", patch_stride=2), patches)
+    assert np.abs(paint(small, painting, "mrf", patch_stride=1) - patches).mean() > 0.2
 
 
 def test_vgg19_has_layers_of_its_own(small, painting, monkeypatch):
@@ -220,11 +266,20 @@ def test_presets_fill_in_only_what_is_left_out():
     assert GatysOptions(activation_shift=True).style_loss == "gram"
 
 
+@pytest.mark.parametrize("preset", ["original", "improved"])
+def test_the_papers_presets_have_the_papers_losses_alone(preset):
+    options = GatysOptions(preset=preset)
+    assert (options.style_loss, options.content_loss, options.motif_weight) == ("gram", "squared", 0)
+    assert (options.style_layers, options.content_layers) == (STYLE_LAYERS, (CONTENT_LAYER,))
+
+
 @pytest.mark.parametrize(
     ("params", "words"),
     [
-        ({"style_layers": ["relu4_4"]}, "vgg16 has no layer 'relu4_4'"),
+        ({"style_layers": ["relu4_4"]}, "has no layer 'relu4_4'"),
         ({"style_layers": ["conv1"]}, "relu1_1"),
+        ({"init": "nois"}, "init 'nois' does not exist"),
+        ({"init": 3}, "init is of type int"),
         ({"content_layers": []}, "content_layers"),
         ({"chained": True, "style_layers": ["relu1_1"]}, "two or more"),
         ({"chained": True, "style_loss": "wasserstein"}, "style_loss='gram'"),

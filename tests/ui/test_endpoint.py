@@ -106,6 +106,7 @@ def test_awkward_files_arrive_untouched_and_leave_without_exif(client, pair, fil
         ({"style": None, "model": str(ROOT / "model_cards" / "monet")}, "has no model"),
         ({"params": {"model": str(ROOT / "model_cards" / "wct")}}, "cannot go in params"),
         ({"params": {"device": "cpu"}}, "server's to choose"),
+        ({"method": "gatys", "params": {"init": str(ROOT / "stylehub/examples/castle.jpg")}}, "one of: content, noise"),
     ],
 )
 def test_mistakes_come_back_as_sentences(client, pair, change, sentence):

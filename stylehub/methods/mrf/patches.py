@@ -1,25 +1,19 @@
 """Style as a Markov random field: each 3x3 patch of features should look like some patch of the style."""
 
-import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub import stats
-from stylehub.imaging.picture import Picture, Pixels, Share, size_of
-from stylehub.methods.mrf import MrfOptions
-from stylehub.methods.optimize.scene import MIN_POWER, Features, Loss, Scene, encode, sized_style
-from stylehub.methods.optimize.texture import Texture
-from stylehub.nets.vgg import VGG
+from stylehub.imaging.picture import Share
+from stylehub.methods.optimize.scene import MIN_POWER, Features, Loss, Scene, View
 
 MAX_PATCHES = 2**15  # for each layer; more are thinned evenly
 SCORES_AT_ONCE = 2**24
-ZOOM_STEP, TURN_STEP = 0.05, 7.5  # the paper's: a twentieth of the size, and degrees
 STEPS_PER_MATCH = 4  # matching costs as much as a step, and its result changes slowly
 CONTRAST = 1.25  # a mean of overlapping patches is duller than any of them
 
@@ -63,18 +57,20 @@ def _windows(features: Tensor, stride: int = 1) -> Tensor:
 
 
 class Patches:
-    """The style loss of `mrf`. The style is cut into patches once for each scale."""
+    """Li and Wand's style loss, at one scale, for a style that is seen in so many views."""
 
-    def __init__(self, options: MrfOptions, network: VGG, style: Picture) -> None:
-        self.options, self.network, self.style = options, network, style
-        self.texture = Texture(options.texture, network, [style])
-        self.analyse = functools.lru_cache(6)(self._analyse)
+    def __init__(self, layers: Sequence[str], stride: int, views: int) -> None:
+        self.stride, self.quota = stride, MAX_PATCHES // views
+        self.found: dict[str, list[Tensor]] = {name: [] for name in layers}
+
+    def add(self, view: View) -> None:
+        for name, parts in self.found.items():
+            parts.append(sample(view.features[name], view.opacity, self.quota))
 
     def __call__(self, scene: Scene) -> Loss:
         (region,) = scene.regions
-        banks, calls = self.analyse(scene.side), itertools.count()
+        banks, calls = {name: Bank(torch.cat(parts)) for name, parts in self.found.items()}, itertools.count()
         shares = {name: stats.weights_for(scene.content[name], region.share) for name in banks}
-        texture = self.texture(scene)
         # Relative to the style's features alone, the error of a faint style would drown the content.
         powers = {name: (bank.power + scene.content[name].float().square().mean()) / 2 for name, bank in banks.items()}
         targets: dict[str, tuple[Tensor, Tensor]] = {}
@@ -82,34 +78,13 @@ class Patches:
         def loss(features: Features) -> Tensor:
             if next(calls) % STEPS_PER_MATCH == 0:
                 for name, bank in banks.items():
-                    mean, count = bank.rebuild(features[name].detach(), self.options.patch_stride)
+                    mean, count = bank.rebuild(features[name].detach(), self.stride)
                     weight, share = count / (count.mean() * powers[name]), shares[name]
                     targets[name] = mean * CONTRAST, weight if share is None else weight * share
             errors = [((features[name] - mean).square() * weight).mean() for name, (mean, weight) in targets.items()]
-            return torch.stack(errors).mean() + self.options.texture_weight * texture(features)
+            return torch.stack(errors).mean()
 
         return loss
-
-    def _analyse(self, side: int) -> dict[str, Bank]:
-        quota = MAX_PATCHES // ((2 * self.options.zooms + 1) * (2 * self.options.rotations + 1))
-        found: dict[str, list[Tensor]] = {name: [] for name in self.options.style_layers}
-        for copy in self._copies(side):
-            for name, features in encode(self.network, copy.rgb, self.options.style_layers).items():
-                found[name].append(sample(features, copy.opacity, quota))
-        return {name: Bank(torch.cat(parts)) for name, parts in found.items()}
-
-    def _copies(self, side: int) -> Iterator[Picture]:
-        for zoom in range(-self.options.zooms, self.options.zooms + 1):
-            sized = sized_style(self.style, side, self.options.style_scale * (1 + ZOOM_STEP * zoom))
-            for turn in range(-self.options.rotations, self.options.rotations + 1):
-                alpha = None if sized.alpha is None else _turned(sized.alpha, turn * TURN_STEP)
-                yield Picture(_turned(sized.rgb, turn * TURN_STEP), alpha)
-
-
-def _turned(pixels: Pixels, degrees: float) -> Pixels:
-    width, height = size_of(pixels)
-    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
-    return cv2.warpAffine(pixels, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
 
 def sample(features: Tensor, opacity: Share | None, quota: int) -> Tensor:

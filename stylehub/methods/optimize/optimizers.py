@@ -2,51 +2,74 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub.errors import ParameterError
+from stylehub.imaging.picture import Pixels
 from stylehub.methods.optimize.options import Optimizer
 
 # Runs are short and the gradient shrinks fast, so both of Adam's averages forget much sooner than usual.
-MEAN_DECAY, SQUARE_DECAY = 0.65, 0.6
-WARM_UP_STEPS, FINAL_RATE = 3, 0.1
-LEVELS, LEVEL_GAIN = 3, 0.3
-# Brightness and two opponent colours, and the pace of each. Red, green and blue stepping apart make coloured speckle.
+MEAN_DECAYS, SQUARE_DECAY = (0.35, 0.75), 0.8
+WARM_UP_STEPS, FINAL_RATE = 3, 0.12
+LEVELS, LEVEL_GAIN = 3, 0.45
+# Brightness and two opponent colours. Red, green and blue stepping apart make coloured speckle.
 COLOUR_AXES = ((0.577, 0.577, 0.577), (0.707, 0.0, -0.707), (0.408, -0.816, 0.408))
-COLOUR_PACES = (1.4, 0.5, 0.5)
+USUAL_PACES, USUAL_ROUGHNESS = (1.4, 0.6, 0.6), 18  # for an oil painting; levels between neighbouring pixels
+
+
+def paces_for(style: Pixels) -> list[float]:
+    """Adam's pace along each colour axis: black ink needs long steps, which would mottle a wash or tint a drawing."""
+    planes = style @ np.transpose(COLOUR_AXES)
+    roughness = np.mean([np.abs(np.diff(planes, axis=axis)).mean((0, 1)) for axis in (0, 1)], 0)
+    return (USUAL_PACES[0] * (np.maximum(roughness, (5, 0.5, 0.5)) / USUAL_ROUGHNESS) ** 0.7).tolist()
 
 
 class Adam:
     """Adam on a pyramid of the picture, so that broad shapes move as readily as single pixels."""
 
-    def __init__(self, rate: float, like: Tensor) -> None:
+    def __init__(self, rate: float, steps: int, paces: Sequence[float], like: Tensor) -> None:
         self.rate, self.count = rate, 0
+        self.decay = min(max(1 - 1.55 / steps**0.5, MEAN_DECAYS[0]), MEAN_DECAYS[1])  # momentum pays only in time
         self.averages: dict[int, tuple[Tensor, Tensor]] = {}
         coloured = like.shape[1] == 3
         self.axes = like.new_tensor(COLOUR_AXES if coloured else [[1]])
-        self.paced_axes = self.axes * like.new_tensor(COLOUR_PACES if coloured else [1])[:, None]
+        self.paced_axes = self.axes * like.new_tensor(paces if coloured else [paces[0] / 3**0.5])[:, None]
 
     def step(self, pixels: Tensor, gradient: Tensor, done: float) -> Tensor:
         self.count += 1
-        rate = self.rate * min(1, self.count / WARM_UP_STEPS) * (1 - (1 - FINAL_RATE) * done)
+        rate = self.rate * min(1, self.count / WARM_UP_STEPS) * (1 - (1 - FINAL_RATE) * done**1.5)
         direction = self._direction(_mixed(gradient * _free(pixels, gradient), self.axes.T), 0)
-        return pixels.add(_mixed(direction, self.paced_axes), alpha=-rate).clamp_(0, 1)
+        return pixels.addcmul(_mixed(direction, self.paced_axes), _busyness(pixels), value=-rate).clamp_(0, 1)
 
     def _direction(self, gradient: Tensor, level: int) -> Tensor:
-        mean, square = self.averages.get(level, (gradient, gradient.square()))
+        # Divided by its own size alone, each pixel's gradient would be a full step, and the picture grain.
+        power = _blurred(gradient.square())
+        mean, square = self.averages.get(level, (gradient, power))
         # These rates make the averages unbiased from the first step.
-        mean = mean.lerp(gradient, (1 - MEAN_DECAY) / (1 - MEAN_DECAY**self.count))
-        square = square.lerp(gradient.square(), (1 - SQUARE_DECAY) / (1 - SQUARE_DECAY**self.count))
+        mean = mean.lerp(gradient, (1 - self.decay) / (1 - self.decay**self.count))
+        square = square.lerp(power, (1 - SQUARE_DECAY) / (1 - SQUARE_DECAY**self.count))
         self.averages[level] = mean, square
         direction = mean / (square.sqrt() + 1e-12)
         if level + 1 < LEVELS:
             coarse = self._direction(F.avg_pool2d(gradient, 2), level + 1)
             direction.add_(F.interpolate(coarse, gradient.shape[2:], mode="bilinear"), alpha=LEVEL_GAIN)
         return direction
+
+
+def _busyness(pixels: Tensor) -> Tensor:
+    """About 1, and less where the picture is calm: a step that carves an edge would only mottle a sky."""
+    plane = pixels.mean(1, keepdim=True)
+    fine = _blurred((plane - F.avg_pool2d(plane, 3, 1, 1, count_include_pad=False)).abs()) + 1e-6
+    return (fine / fine.mean()).sqrt().clamp(0.35, 1.3)
+
+
+def _blurred(x: Tensor) -> Tensor:
+    return F.interpolate(F.avg_pool2d(x, 4, ceil_mode=True), x.shape[2:], mode="bilinear")
 
 
 def _mixed(picture: Tensor, matrix: Tensor) -> Tensor:
@@ -98,12 +121,17 @@ def _dot(first: Tensor, second: Tensor) -> Tensor:
 
 
 def minimize(
-    loss: Callable[[Tensor], Tensor], pixels: Tensor, steps: int, optimizer: Optimizer, rate: float
+    loss: Callable[[Tensor], Tensor],
+    pixels: Tensor,
+    steps: int,
+    optimizer: Optimizer,
+    rate: float,
+    paces: Sequence[float] = USUAL_PACES,
 ) -> Iterator[Tensor]:
     """Yield the pixels after each step. Where the loss is not finite, go back and start again with half the rate."""
 
     def fresh(rate: float) -> Adam | LBFGS:
-        return Adam(rate, pixels) if optimizer == "adam" else LBFGS(rate)
+        return Adam(rate, steps, paces, pixels) if optimizer == "adam" else LBFGS(rate)
 
     stepper, good = fresh(rate), None
     for step in range(steps):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stylehub.core.method import Method, Setup
 from stylehub.core.params import PictureOptions
 from stylehub.core.progress import check_callback
 from stylehub.hub import vgg
+from stylehub.imaging.picture import Picture
+from stylehub.imaging.reading import read
 
 Layer = Literal[
     "relu1_1", "relu1_2",
@@ -24,34 +26,60 @@ Optimizer = Literal["adam", "lbfgs"]
 Steps = Annotated[int, Field(ge=1, le=5000, description="Steps of the optimizer, over all scales together")]
 ContentWeight = Annotated[float, Field(ge=0, le=1000, description="How firmly the photo's shapes are kept")]
 TvWeight = Annotated[float, Field(ge=0, le=1000, description="Smoothness: the weight of total variation")]
+LearningRate = Annotated[
+    float, Field(ge=0.001, le=1, description="Size of the longest steps, as a share of the range from black to white")
+]
 ContentLayers = Annotated[Layers, Field(description="Layers of the content loss")]
 StyleLayers = Annotated[Layers, Field(description="Layers of the style loss")]
 OnLoss = Annotated[Callable | None, BeforeValidator(lambda value: check_callback(value, "on_loss", "step", "losses"))]
 
 
+Start = Literal["content", "noise"]
+Init = Annotated[
+    Start | Picture,
+    BeforeValidator(
+        lambda value: value if isinstance(value, str) and value in get_args(Start) else read(value, "init")
+    ),
+]
+# Coarse scales would paint over an earlier result, and long steps would shake it.
+_CONTINUING = {"scales": 1, "steps": 12, "learning_rate": 0.025}
+
+
 class OptimizeOptions(PictureOptions):
-    steps: Steps = 64
-    content_weight: ContentWeight = 0.31
+    steps: Steps = 27
+    content_weight: ContentWeight = 0.33
+    content_loss: Literal["one-sided", "squared"] = Field(
+        "one-sided", description="Mind mostly what the photo's features lose, or all change, as the papers do"
+    )
     style_weight: float = Field(1.0, ge=0, le=1000, description="How closely the style is matched")
-    tv_weight: TvWeight = 0.1
+    tv_weight: TvWeight = 0.7
     optimizer: Optimizer = Field("adam", description="Adam is quick; L-BFGS goes further in a long run")
-    learning_rate: float = Field(
-        0.035, ge=0.001, le=1, description="Size of the largest step, as a share of the range from black to white"
-    )
-    init: Literal["content", "noise"] = Field(
-        "content", description="Start from the photo, or from noise drawn from the seed"
-    )
+    learning_rate: LearningRate = 0.055
+    init: Init = Field("content", description="Start from the photo or from noise, or continue from an earlier result")
     scales: int | None = Field(
         None, ge=1, le=6, description="Sizes painted in turn, each twice the one before; from about 128 px by default"
     )
     network: vgg.Variant = Field("vgg16", description="The network whose features are compared")
-    content_layers: ContentLayers = ("relu2_2", "relu4_2")
-    style_layers: StyleLayers = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
+    content_layers: ContentLayers = ("relu4_1",)
+    style_layers: StyleLayers = ("relu1_1", "relu2_1", "relu3_1", "relu4_1")
     on_loss: OnLoss = Field(None, description="Called at each step with its number and a dictionary of the losses")
+
+    @model_validator(mode="after")
+    def _with_defaults(self) -> Self:
+        defaults = self._defaults()
+        if isinstance(self.init, Picture):
+            defaults = _CONTINUING | defaults
+        vars(self).update({name: value for name, value in defaults.items() if name not in self.model_fields_set})
+        return self
+
+    def _defaults(self) -> dict[str, Any]:
+        """What the given parameters put in place of the others' defaults."""
+        return {}
 
     @property
     def layers(self) -> set[str]:
-        return {*self.content_layers, *self.style_layers}
+        """All that the style is measured on."""
+        return set(self.style_layers)
 
     @property
     def depth_ratio(self) -> int:
@@ -80,11 +108,13 @@ class TextureOptions(OptimizeOptions):
 def _work_size(setup: Setup, size: int) -> int:
     from stylehub import inference
 
-    return min(size, {"cuda": 1024, "mps": 768}.get(inference.choose_device(setup.device).type, 512))
+    device = inference.choose_device(setup.device)
+    on_cpu = 640 if inference.precision(device).itemsize == 2 else 512  # bfloat16 is twice as fast
+    return min(size, {"cuda": 1024, "mps": 768}.get(device.type, on_cpu))
 
 
 def _cpu_seconds(setup: Setup, megapixels: float) -> float:
-    return setup.options.steps * (0.1 + megapixels * (2 if setup.options.scales == 1 else 0.5))
+    return setup.options.steps * (0.03 + megapixels * (2 if setup.options.scales == 1 else 0.75))
 
 
 optimizing_method = partial(

@@ -6,48 +6,59 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub import inference, losses
-from stylehub.core.method import Job
-from stylehub.errors import ParameterError, suggest
+from stylehub.core.method import Job, Painter
 from stylehub.hub import vgg
 from stylehub.imaging import colour
 from stylehub.imaging.palette import Palette, linear_map
-from stylehub.imaging.picture import Picture, Pixels, Size, extent, resize, size_of
-from stylehub.methods.optimize.optimizers import minimize
+from stylehub.imaging.picture import Picture, Pixels, extent, resize, size_of
+from stylehub.imaging.upsampling import upsample
+from stylehub.methods.optimize.optimizers import minimize, paces_for
 from stylehub.methods.optimize.options import OptimizeOptions
 from stylehub.methods.optimize.scene import (
     MIN_POWER,
     MIN_SIDE,
     STRIDE,
-    Features,
-    Loss,
     Region,
     Scene,
+    Term,
     encodable,
     encode,
     layer_weights,
     sized_style,
 )
-from stylehub.nets.vgg import VGG, layer_names
+from stylehub.nets.vgg import VGG
 
 SMALLEST_SCALE = 96
 CONTRAST = 0.226  # of an average photograph: the unit in which VGG takes pixels, and smoothness is measured
-STEPS_RATIO, RATE_RATIO = 0.77, 0.8  # of each scale to the one before
+STEPS_RATIO, RATE_RATIO = 1.1, 0.72  # of each scale to the one before
+LAST_STEPS = 0.6  # the full size takes fewer, since they cost more than all the others together
+DETAIL = 0.7  # how much of the photo's own is put back between scales
 
 
 def load_network(options: OptimizeOptions, device: str | None) -> VGG:
-    known = layer_names(options.network)
-    for name in sorted(options.layers):
-        if name not in known:
-            raise ParameterError(f"{options.network} has no layer {name!r}. {suggest(name, known)}")
     return vgg.load(inference.choose_device(device), options.network)
 
 
-def paint(
-    job: Job, *, options: OptimizeOptions, network: VGG, styles: Sequence[Picture], style_loss: Callable[[Scene], Loss]
+def painter(
+    options: OptimizeOptions, network: VGG, styles: Sequence[Picture], terms: Callable[[int], Sequence[Term]]
+) -> Painter:
+    """`terms` analyses the styles for a scale of a given long side."""
+    powers = [style_powers(options, network, style) for style in styles]
+    paces = [paces_for(sized_style(style, 256, options.style_scale).rgb) for style in styles]
+    return functools.partial(_paint, options, network, styles, powers, paces, functools.lru_cache(6)(terms))
+
+
+def _paint(
+    options: OptimizeOptions,
+    network: VGG,
+    styles: Sequence[Picture],
+    powers: Sequence[Sequence[float]],
+    paces: Sequence[Sequence[float]],
+    terms: Callable[[int], Sequence[Term]],
+    job: Job,
 ) -> Pixels:
     device, (width, height), side = network.mean.device, job.content.size, extent(job.content.size)
     content = _padded(job.content.rgb)
@@ -56,28 +67,35 @@ def paint(
         return job.content.rgb.copy()
 
     def cropped(canvas: Tensor) -> Pixels:
-        return resize(inference.to_pixels(canvas.expand(-1, 3, -1, -1)), size_of(content))[:height, :width].copy()
+        return resize(_pixels(canvas), size_of(content))[:height, :width].copy()
 
+    if isinstance(options.init, Picture):
+        start = _padded(resize(options.init.filled().rgb, job.content.size))
+    else:
+        start = _recoloured(content, styles, regions)
+    # With one channel the optimizer cannot lean on colour noise, which a grey result would then lose.
+    grey = all(colour.is_grey(picture.rgb) for picture in styles)
+    power, pace = (np.average(each, 0, job.weights).tolist() for each in (powers, paces))
+    done, layers = 0, {*options.layers, *options.content_layers}
     with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
-        generator = torch.Generator().manual_seed(job.seed)
-        canvas = inference.to_tensor(_recoloured(content, styles, regions), device)
-        # With one channel the optimizer cannot lean on colour noise, which a grey result would then lose.
-        if all(colour.is_grey(picture.rgb) for picture in (job.content, *styles)):
-            canvas = canvas[:, :1]
-        done, powers = 0, style_powers(options, network, styles, job.weights)
         for index, (shrink, steps) in enumerate(schedule(options, side)):
             size = encodable((content.shape[1] // shrink, content.shape[0] // shrink))
-            canvas = _resized(canvas, size)
             if index == 0:
-                canvas = _with_noise(canvas, options, generator)
-            scene = Scene(encode(network, resize(content, size), options.layers), regions, side // shrink)
-            loss = Objective(options, network, scene.content, powers, style_loss(scene))
+                begun = _with_noise(resize(start, size), options, job.seed)
+            else:
+                detail = 0 if options.init == "noise" else DETAIL
+                begun = upsample(begun, resize(start, size_of(begun)), resize(start, size), detail)
+            canvas = inference.to_tensor(colour.luminance(begun) if grey else begun, device)
+            scene = Scene(encode(network, resize(content, size), layers), regions, job.seed)
+            loss = Objective(options, network, scene, power, terms(side // shrink), shrink)
             del scene  # most of its features are needed no longer
-            for pixels in minimize(loss, canvas, steps, options.optimizer, options.learning_rate * RATE_RATIO**index):
+            rate = options.learning_rate * RATE_RATIO**index
+            for pixels in minimize(loss, canvas, steps, options.optimizer, rate, pace):
                 done, canvas = done + 1, pixels
                 if options.on_loss:
                     options.on_loss(done, {name: term.item() for name, term in loss.terms.items()})
                 job.report(done, options.steps, functools.partial(cropped, canvas))
+            begun = _pixels(canvas)
         return cropped(canvas)
 
 
@@ -85,8 +103,8 @@ def schedule(options: OptimizeOptions, side: int) -> list[tuple[int, int]]:
     """For each scale from the coarsest, by how much it shrinks the picture and how many steps it takes."""
     scales = min(options.scales or max(1, (side // SMALLEST_SCALE).bit_length()), options.steps)
     shrinks = [2**level for level in reversed(range(scales))]
-    shares = np.cumsum([0, *layer_weights(shrinks, STEPS_RATIO)])
-    steps = 1 + np.diff(np.round(shares * (options.steps - scales)).astype(int))
+    shares = np.cumsum([0, *(STEPS_RATIO**index * (LAST_STEPS if n == 1 else 1) for index, n in enumerate(shrinks))])
+    steps = 1 + np.diff(np.round(shares / shares[-1] * (options.steps - scales)).astype(int))
     return list(zip(shrinks, steps.tolist(), strict=True))
 
 
@@ -94,36 +112,43 @@ class Objective:
     """The weighted sum of the content, style and total-variation losses. `terms` holds the last that it worked out."""
 
     def __init__(
-        self, options: OptimizeOptions, network: VGG, content: Features, powers: dict[str, float], style_loss: Loss
+        self,
+        options: OptimizeOptions,
+        network: VGG,
+        scene: Scene,
+        powers: Sequence[float],
+        style_terms: Sequence[Term],
+        shrink: int = 1,
     ) -> None:
-        self._options, self._network, self._style_loss, self._layers = options, network, style_loss, list(content)
-        shares = layer_weights(options.content_layers, options.depth_ratio)
+        self._options, self._network, self._layers = options, network, list(scene.content)
+        self._style = [(weight, term(scene)) for weight, term in style_terms if weight]
+        shares, one_sided = (
+            layer_weights(options.content_layers, options.depth_ratio),
+            options.content_loss != "squared",
+        )
+        # A small scale moves whole eyes and windows, and the full one only strokes.
+        firmness = min(shrink, 4) ** 0.7 if one_sided else 1
         # Relative to a misty photo's faint features any stroke would be a gross error, so the style's set a floor.
-        self._targets = [
-            (name, share, content[name].float(), max(0.3 * powers[name], MIN_POWER))
-            for name, share in zip(options.content_layers, shares, strict=True)
+        self._content = [
+            (name, share * firmness, losses.ContentLoss(scene.content[name], max(0.3 * power, MIN_POWER), one_sided))
+            for name, share, power in zip(options.content_layers, shares, powers, strict=True)
         ]
         self.terms: dict[str, Tensor] = {}
 
     def __call__(self, canvas: Tensor) -> Tensor:
         options, features = self._options, self._network(canvas.expand(-1, 3, -1, -1), self._layers)
-        errors = [share * losses.content_loss(features[name], *target) for name, share, *target in self._targets]  # type: ignore[arg-type]
+        errors = [share * loss(features[name]) for name, share, loss in self._content]
         content = options.content_weight * torch.stack(errors).sum()
-        style = options.style_weight * self._style_loss(features)
+        style = options.style_weight * torch.stack([weight * loss(features) for weight, loss in self._style]).sum()
         tv = options.tv_weight * losses.total_variation(canvas) / CONTRAST**2
         self.terms = {"content": content, "style": style, "tv": tv, "total": content + style + tv}
         return self.terms["total"]
 
 
-def style_powers(
-    options: OptimizeOptions, network: VGG, styles: Sequence[Picture], weights: Sequence[float]
-) -> dict[str, float]:
-    """The mean square of the styles' features at each content layer, judged from small copies."""
-    powers: dict[str, float] = dict.fromkeys(options.content_layers, 0.0)
-    for style, weight in zip(styles, weights, strict=True):
-        for name, features in encode(network, sized_style(style, 128, options.style_scale).rgb, powers).items():
-            powers[name] += weight * features.float().square().mean().item()
-    return powers
+def style_powers(options: OptimizeOptions, network: VGG, style: Picture) -> list[float]:
+    """The mean square of a style's features at each content layer, judged from a small copy."""
+    features = encode(network, sized_style(style, 128, options.style_scale).rgb, options.content_layers)
+    return [features[name].float().square().mean().item() for name in options.content_layers]
 
 
 def _regions(job: Job) -> list[Region]:
@@ -157,16 +182,18 @@ def _recoloured(content: Pixels, styles: Sequence[Picture], regions: Sequence[Re
     return cv2.convertScaleAbs(result)
 
 
-def _resized(canvas: Tensor, size: Size) -> Tensor:
-    if canvas.shape[2:] == size[::-1]:
-        return canvas
-    mode = "area" if size[0] * size[1] < canvas[0, 0].numel() else "bicubic"
-    return F.interpolate(canvas.cpu(), size[::-1], mode=mode).clamp_(0, 1).to(canvas.device)
+def _pixels(canvas: Tensor) -> Pixels:
+    return inference.to_pixels(canvas.expand(-1, 3, -1, -1))
 
 
-def _with_noise(canvas: Tensor, options: OptimizeOptions, generator: torch.Generator) -> Tensor:
-    """Even the content gets a little noise: on a flat sky all gradients are alike, and no stroke forms."""
-    noise = torch.randn(canvas.shape, generator=generator, device="cpu").to(canvas.device)
+def _with_noise(start: Pixels, options: OptimizeOptions, seed: int) -> Pixels:
+    """Even the content gets noise: on a flat sky all gradients are alike, and no stroke forms."""
+    random = np.random.default_rng(seed)
     if options.init == "noise":
-        return (canvas.mean((2, 3), keepdim=True) + 0.1 * noise).clamp_(0, 1)
-    return (canvas + 0.02 * noise[:, :1]).clamp_(0, 1)
+        noisy = random.normal(start.mean((0, 1)), 25, start.shape)
+    elif options.init == "content":
+        blots = resize(random.normal(0, 8, (len(start) // 8, start.shape[1] // 8, 3)), size_of(start))
+        noisy = start + blots + random.normal(0, 5, (*start.shape[:2], 1))
+    else:
+        return start
+    return cv2.convertScaleAbs(noisy.clip(0))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -33,12 +33,26 @@ class Region:
 class Scene:
     content: Features
     regions: Sequence[Region]
-    side: int  # the long side at this scale
+    seed: int = 0
+
+
+Term = tuple[float, Callable[[Scene], Loss]]  # a style loss at one scale, and its weight
+
+
+class View(NamedTuple):
+    """A style as the network sees it."""
+
+    features: Features
+    opacity: Share | None
 
 
 @torch.no_grad()
 def encode(network: VGG, rgb: Pixels, layers: Collection[str]) -> Features:
     return network(inference.to_tensor(rgb, network.mean.device), layers)
+
+
+def view(network: VGG, style: Picture, layers: Collection[str]) -> View:
+    return View(encode(network, style.rgb, layers), style.opacity)
 
 
 def sized_style(picture: Picture, side: int, style_scale: float) -> Picture:

@@ -1,6 +1,5 @@
 """Style as statistics of features: Gram matrices, or the Wasserstein distance between means and covariances."""
 
-import functools
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -8,43 +7,38 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylehub import inference, stats
-from stylehub.imaging.picture import Picture, Share
+from stylehub import inference, matching, stats
+from stylehub.imaging.picture import Share
 from stylehub.losses import StyleLoss
 from stylehub.methods.optimize.options import TextureOptions
-from stylehub.methods.optimize.scene import Features, Loss, Region, Scene, encode, layer_weights, sized_style
-from stylehub.nets.vgg import VGG
+from stylehub.methods.optimize.scene import Features, Loss, Region, Scene, View, layer_weights
 from stylehub.stats import Moments
 
+SAMPLES = 12_000  # positions, which is plenty to steer by
 Group = tuple[str, ...]  # the layers whose channels are correlated: one, or two neighbours
 
 
 class Texture:
-    """The style loss that compares statistics. Each style is analysed once for each scale."""
+    """The style loss that compares statistics, at one scale."""
 
-    def __init__(self, options: TextureOptions, network: VGG, styles: Sequence[Picture]) -> None:
-        self.options, self.network, self.styles = options, network, styles
-        layers = options.style_layers
+    def __init__(self, options: TextureOptions) -> None:
+        self.options, layers = options, options.style_layers
         self.groups: list[Group] = list(pairwise(layers)) if options.chained else [(name,) for name in layers]
-        self.analyse = functools.lru_cache(6)(self._analyse)
+        self.targets: list[list[Moments]] = []
+
+    def add(self, view: View) -> None:
+        """Analyse the next style."""
+        joined = (_joined(view.features, group) for group in self.groups)
+        self.targets.append([stats.moments(one, stats.weights_for(one, view.opacity)) for one in joined])
 
     def __call__(self, scene: Scene) -> Loss:
         shares = layer_weights(self.groups, 1 / self.options.depth_ratio)
         terms = [
             self._term(group, share, targets, scene, region)
-            for group, share, *targets in zip(self.groups, shares, *self.analyse(scene.side), strict=True)
+            for group, share, *targets in zip(self.groups, shares, *self.targets, strict=True)
             for region in scene.regions
         ]
         return lambda features: torch.stack([term(features) for term in terms]).sum()
-
-    def _analyse(self, side: int) -> list[list[Moments]]:
-        analysed = []
-        for style in self.styles:
-            sized = sized_style(style, side, self.options.style_scale)
-            features = encode(self.network, sized.rgb, self.options.style_layers)
-            joined = (_joined(features, group) for group in self.groups)
-            analysed.append([stats.moments(one, stats.weights_for(one, sized.opacity)) for one in joined])
-        return analysed
 
     def _term(self, group: Group, share: float, targets: Sequence[Moments], scene: Scene, region: Region) -> Loss:
         content = _joined(scene.content, group)
@@ -56,6 +50,7 @@ class Texture:
             shift=self.options.activation_shift,
             split=scene.content[group[0]].shape[1],
             rough=inference.precision(content.device),
+            samples=None if self.options.style_loss == "gram" else SAMPLES,
         )
         share *= 1 if region.share is None else float(region.share.mean())
         return lambda features: share * loss(_joined(features, group))
@@ -75,6 +70,4 @@ def _joined(features: Features, group: Group) -> Tensor:
     """
     if len(group) == 1:
         return features[group[0]]
-    fine, coarse = (features[name] for name in group)
-    factor = fine.shape[2] // coarse.shape[2]
-    return torch.cat([F.avg_pool2d(fine, factor) if factor > 1 else fine, coarse], 1)
+    return matching.hypercolumns([features[name] for name in group])

@@ -1,0 +1,59 @@
+"""Matching a picture's hypercolumns to a painting's (Kolkin et al. 2022), for optimizing and for training.
+
+A hypercolumn is all that several layers say of one place. Plain nearest neighbours would fall on the painting's calmest
+places and paint fog, or on one bold shape and stamp it. So the matches are balanced, as in optimal transport.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+_SAMPLES = 1000  # queries from which the demand for each key is judged
+
+
+def hypercolumns(layers: Sequence[Tensor], cell: int = 1) -> Tensor:
+    """The layers' channels side by side, averaged down to the last one's grid, and then in squares of `cell`."""
+    factors = [layer.shape[2] // layers[-1].shape[2] for layer in layers]
+    joined = torch.cat([F.avg_pool2d(x, n) if n > 1 else x for x, n in zip(layers, factors, strict=True)], 1)
+    return F.avg_pool2d(joined, cell, ceil_mode=True) if cell > 1 else joined
+
+
+def with_neighbours(likeness: Tensor, widths: tuple[int, int], share: float) -> Tensor:
+    """Mix into each pair's likeness that of the pairs beside it, in place, so that neighbours match neighbours.
+
+    `likeness` is (queries, keys), each in the reading order of a grid of these widths. A row's end counts as beside the
+    next one's start, which does no harm.
+    """
+    for down, across in (1, 1), widths:
+        beside = likeness[: -2 * down, : -2 * across] + likeness[2 * down :, 2 * across :]
+        likeness[down:-down, across:-across].mul_(1 - share).add_(beside, alpha=share / 2)
+    return likeness
+
+
+def balanced_matches(
+    likeness: Tensor,
+    demand: Tensor | None = None,
+    supply: Tensor | None = None,
+    *,
+    balance: float = 0.95,
+    temperature: float = 0.03,
+    iterations: int = 8,
+) -> Tensor:
+    """For each query, the best key after a price on the popular ones, which Sinkhorn's iteration finds.
+
+    `likeness`, (queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key. At a
+    `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply.
+    """
+    sample = slice(None, None, len(likeness) // _SAMPLES | 1)  # odd, to see every column of a grid
+    kernel = likeness[sample].to(torch.float32, copy=True)
+    # The floor keeps denormal numbers out, which a CPU is slow on, and no price then forces a hopeless match.
+    kernel.sub_(kernel.amax(1, keepdim=True)).div_(temperature).clamp_min_(-30).exp_()
+    demand = torch.ones_like(kernel[:, 0]) if demand is None else demand[sample] + 1e-6
+    supply = torch.ones_like(kernel[0]) if supply is None else supply
+    appeal = supply
+    for _ in range(iterations):
+        appeal = supply * ((demand / (kernel @ appeal)) @ kernel) ** -balance
+        appeal = appeal / appeal.sum()
+    return (likeness + (temperature * (appeal * len(appeal)).log()).to(likeness)).max(1).indices
