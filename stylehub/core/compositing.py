@@ -98,6 +98,7 @@ def _paint(
         strength=strength if method.owns_strength else 1.0,
         seed=plan.common.seed,
         report=on_step,
+        stroke_size=common.stroke_size if part.paints else 1.0,
     )
     recolour = common.preserve_color == "histogram"
     if method.takes == "picture":

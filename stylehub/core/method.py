@@ -42,6 +42,7 @@ class Job:
     strength: float  # 1 unless the method owns strength
     seed: int
     report: Callable[[int, int, Callable[[], Pixels]], None]  # (step, total, preview); raises Cancelled
+    stroke_size: float = 1.0  # the content is this many times smaller than usual, and should get the usual passes
 
 
 Painter = Callable[[Job], Pixels]  # returns new pixels of the content's size; safe to call from several threads

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from torch import nn
 
 
-def module(model: Model, network: Any, seed: int = 0) -> "nn.Module":
+def module(model: Model, network: Any, seed: int = 0, stroke_size: float = 1) -> "nn.Module":
     from stylehub.methods.feedforward.passes import GeneratorModule
 
-    return GeneratorModule(model.card, network, seed)
+    return GeneratorModule(model.card, network, seed, stroke_size)
 
 
 def prepare(setup: Setup) -> Painter:
@@ -29,7 +29,8 @@ def prepare(setup: Setup) -> Painter:
     @torch.inference_mode()
     def paint(job: Job) -> Pixels:
         content = job.content.on("white") if model.card.input == "sketch" else job.content
-        return inference.to_pixels(module(model, network, job.seed)(inference.as_batch(content.rgb)))
+        run = module(model, network, job.seed, job.stroke_size)
+        return inference.to_pixels(run(inference.as_batch(content.rgb)))
 
     return paint
 

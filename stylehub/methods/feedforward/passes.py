@@ -18,9 +18,9 @@ _TWO_PASSES_FROM, _FIRST_PASS, _FIRST_PASS_RATIO = 480, 320, 2.6  # extents, and
 class GeneratorModule(nn.Module):
     """From (batch, 3, height, width) in 0..1 to the same. Every item of a batch gets the noise of `seed`."""
 
-    def __init__(self, card: Card, network: PictureNetwork, seed: int = 0) -> None:
+    def __init__(self, card: Card, network: PictureNetwork, seed: int = 0, stroke_size: float = 1) -> None:
         super().__init__()
-        self.network, self.seed = network, seed
+        self.network, self.seed, self.stroke_size = network, seed, stroke_size
         self.two_passes, self.takes_sketches = card.two_passes, card.input == "sketch"
 
     def noise(self) -> Noise:
@@ -31,10 +31,10 @@ class GeneratorModule(nn.Module):
         if self.takes_sketches:
             picture = inference.like(picture, clean_lines(picture if picture.is_floating_point() else picture / 255))
         side = extent(inference.size_of(picture))
-        if not self.two_passes or not (torch.compiler.is_exporting() or side >= _TWO_PASSES_FROM):
+        if not self.two_passes or not (torch.compiler.is_exporting() or side * self.stroke_size >= _TWO_PASSES_FROM):
             return self._paint(picture)
         # Some networks learn from small paintings. Run once on a large photo, they would only roughen it.
-        small: Any = torch.sym_min(torch.sym_max(side / _FIRST_PASS_RATIO, _FIRST_PASS), side)
+        small: Any = torch.sym_min(torch.sym_max(side / _FIRST_PASS_RATIO, _FIRST_PASS / self.stroke_size**0.75), side)
         under = self._if_large(side, resampling.underpaint(self._paint, picture, small, 0.7), picture)
         over = self._paint(under)
         # The second pass gives brushwork only. Its broad colours would be the collection's, twice over.

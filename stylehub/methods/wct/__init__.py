@@ -57,6 +57,7 @@ def prepare(setup: Setup) -> Painter:
             options.transform,
             job.strength,
             job.seed,
+            job.stroke_size,
             weights=job.weights if job.regions is None else None,
             masks=functools.partial(_masks, job),
         )

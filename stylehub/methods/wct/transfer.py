@@ -62,16 +62,17 @@ class Transfer:
     transform: stats.Transform = "optimal"
     strength: float = 1.0
     seed: int = 0
+    stroke_size: float = 1.0
     weights: Sequence[float] | None = (1.0,)  # of a blend; None if each style has a region
     # At a given size, how much each pixel counts: a plane for each region, or one for a blend, or none.
     masks: Callable[[Size], list[Share]] = lambda size: []
 
     def paint(self, content: Tensor) -> Tensor:
         side, fine = extent(size_of(content)), [level for level in self.levels if level <= _FINISHING_LEVEL]
-        if side <= _ONE_PASS or len(fine) in (0, len(self.levels)):
+        if side * self.stroke_size <= _ONE_PASS or len(fine) in (0, len(self.levels)):
             return self._pass(content)
         # The decoder's strokes are a few pixels wide. Laid at half size and then finished, they are twice as bold.
-        under = resampling.underpaint(self._pass, content, max(side // 2, 448), 0.6)
+        under = resampling.underpaint(self._pass, content, min(max(side // 2, 448 / self.stroke_size**0.75), side), 0.6)
         if (share := 3 * self.strength) < 1:  # a faint style must not cost the photo its sharpness
             under = resampling.mix(content, under, share)
         return replace(self, levels=fine, strength=self.strength**2)._pass(under)
