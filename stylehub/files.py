@@ -18,8 +18,8 @@ SCRATCH_PREFIX = ".partial-"
 def expanded(path: str | os.PathLike[str]) -> Path:
     """With `~` as the home folder. One that is unknown stays as it is, and so names nothing."""
     try:
-        return Path(path).expanduser()
-    except (RuntimeError, ValueError):
+        return Path(os.path.expanduser(path))  # noqa: PTH111 (a Path would first drop the dot of "./~")
+    except ValueError:
         return Path(path)
 
 

@@ -253,3 +253,10 @@ def test_a_file_that_was_closed_too_soon_is_not_called_damaged(photo, tmp_path, 
 def test_a_picture_is_read_while_another_thread_imports_pytorch(photo, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", types.ModuleType("torch"))
     assert read(photo).size == photo.size
+
+
+def test_a_dot_keeps_a_folder_named_like_the_home(tmp_path, monkeypatch, photo):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~").mkdir()
+    photo.save(tmp_path / "~/me.png")
+    assert read("./~/me.png").size == photo.size
