@@ -22,9 +22,18 @@ class Input(NamedTuple):
 
 
 _PHOTOS = Input("data", "Folders of photographs; each is drawn from equally often", many=True)
+_PORTRAITS = Input("portraits", "Folders of portraits, which teach the network to spare faces", True, False)
 _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
-    "johnson": (options.Johnson, "A fast network for one painting", [Input("style", "The painting"), _PHOTOS]),
-    "wct": (options.Wct, "An autoencoder for any style", [Input("styles", "Folders of paintings", True), _PHOTOS]),
+    "johnson": (
+        options.Johnson,
+        "A fast network for one painting",
+        [Input("style", "The painting"), _PHOTOS._replace(required=False), _PORTRAITS],
+    ),
+    "wct": (
+        options.Wct,
+        "An autoencoder for any style",
+        [Input("styles", "Folders of paintings", True), _PHOTOS, _PORTRAITS],
+    ),
     "cyclegan": (
         options.CycleGan,
         "Two networks between two collections; the way back is written to OUT-reverse",
@@ -73,7 +82,7 @@ def _train(method: str, args: argparse.Namespace) -> None:
     from stylehub.training.loop import train
 
     recipe = pkgutil.resolve_name(f"stylehub.training.{method}:{declared.__name__}")
-    train(functools.partial(recipe, settings, **paths), settings, paths, out, _command(method, paths, typed))
+    train(recipe, settings, paths, out, _command(method, paths, typed))
     print(f"The model is in {out}", file=sys.stderr)
 
 

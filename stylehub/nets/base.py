@@ -44,7 +44,7 @@ class EncoderDecoder(Network):
 
     @abstractmethod
     def encode(self, picture: Tensor) -> dict[int, Tensor]:
-        """The features at each level, from 1."""
+        """The features at each level, from 1. Level 0, if there is one, is the style's code."""
 
     @abstractmethod
     def restyle(self, picture: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:

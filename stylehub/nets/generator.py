@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from stylehub.nets.base import Noise, PictureNetwork
-from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, activate, double, residuals, spread
+from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, activate, double, residuals, spread, with_currents
 
 TONE_VALUES = 7
 _NOISE_LEVEL = 2
@@ -25,6 +25,7 @@ class Generator(PictureNetwork):
 
     Levels below `first_skip` get nothing across, so fine detail is painted anew and not copied from the photo.
     With `motifs`, noise reaches the deep levels, where whole shapes can grow from it; without, it only adds grain.
+    With `currents`, some of that noise is smooth.
     With `residual` the network adds to its input. With `palettes` the input is a drawing, which says nothing of
     colour: the tone is then the target's in training, and afterwards one of that many stored, chosen by the seed.
     """
@@ -37,10 +38,11 @@ class Generator(PictureNetwork):
         motifs: bool = True,
         residual: bool = False,
         palettes: int = 0,
+        currents: bool = False,
     ) -> None:
         super().__init__()
         self.multiple = 2 ** len(widths)
-        self.first_skip, self.motifs, self.residual = first_skip, motifs, residual
+        self.first_skip, self.motifs, self.residual, self.currents = first_skip, motifs, residual, currents
         self.down = nn.ModuleList([Conv(3, widths[0], 2, kernel=4), *(Conv(a, b, 2) for a, b in pairwise(widths))])
         self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES, widths[_NOISE_LEVEL], 1)
         self.grain = nn.Conv2d(NOISE_PLANES, widths[1], 1)
@@ -63,7 +65,8 @@ class Generator(PictureNetwork):
             x = down(x)
             if level == _NOISE_LEVEL:
                 planes = ((tone - 0.4) * 4).to(noise).expand(-1, -1, *noise.shape[2:])
-                x = x + self.hints(torch.cat([noise * float(self.motifs), planes], 1))
+                deep = with_currents(noise) if self.currents else noise
+                x = x + self.hints(torch.cat([deep * float(self.motifs), planes], 1))
             x = activate(x)
             skips.append(x)
         x = self.blocks[-1](skips.pop())

@@ -3,7 +3,7 @@
 None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -23,19 +23,32 @@ def check_batch(picture: Tensor) -> None:
 
 
 def luminance(picture: Tensor) -> Tensor:
-    return (picture * picture.new_tensor((0.299, 0.587, 0.114))[:, None, None]).sum(1, keepdim=True)
+    red, green, blue = picture.split(1, 1)
+    return 0.299 * red + 0.587 * green + 0.114 * blue
+
+
+class _EdgePadding(torch.autograd.Function):
+    """For CUDA, whose own padding leaves the channels-last layout and adds up its gradient in no fixed order."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        rows = x.permute(0, 2, 3, 1).contiguous()
+        # The kernel's time goes by the number of values, so they are moved eight bytes at a time.
+        wide = torch.float64 if rows.shape[3] * rows.element_size() % 8 == 0 else x.dtype
+        rows = rows.flatten().view(wide).view(len(x), 1, *x.shape[2:], -1)
+        return F.pad(rows, (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].view(x.dtype).permute(0, 3, 1, 2)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        for axis in (2, 3):  # in place: it comes from the one convolution that reads the padded map
+            gradient.select(axis, 1).add_(gradient.select(axis, 0))
+            gradient.select(axis, -2).add_(gradient.select(axis, -1))
+        return gradient[:, :, 1:-1, 1:-1]
 
 
 def pad(x: Tensor) -> Tensor:
     """Repeat the edge by one pixel. Zeros there would show as a frame."""
-    if x.is_cuda and x.requires_grad and len(x) == 1:
-        # The padding kernel adds up its gradient in no fixed order, and an optimized picture must repeat exactly.
-        x = torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2)
-        return torch.cat([x[..., :1], x, x[..., -1:]], 3).contiguous(memory_format=torch.channels_last)
-    if x.is_cuda:
-        # CUDA's 2-D padding leaves the channels-last layout; padding it as a volume keeps it.
-        return F.pad(x.permute(0, 2, 3, 1)[:, None], (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].permute(0, 3, 1, 2)
-    return F.pad(x, (1, 1, 1, 1), mode="replicate")
+    return _EdgePadding.apply(x) if x.is_cuda else F.pad(x, (1, 1, 1, 1), mode="replicate")
 
 
 def activate(x: Tensor) -> Tensor:
@@ -62,6 +75,12 @@ def seeded_noise(seed: int) -> Noise:
     return lambda height, width: noise_field(height, width, generator=generator, device="cpu")
 
 
+def with_currents(noise: Tensor) -> Tensor:
+    """The field with four planes smoothed over a hundred pixels. Strokes can follow them where a photo is bare."""
+    smooth = F.avg_pool2d(F.avg_pool2d(noise[:, :4].contiguous(), 7, 1, 3), 7, 1, 3)
+    return torch.cat([10 * smooth, noise[:, 4:]], 1).contiguous(memory_format=torch.channels_last)
+
+
 def spread(noise: Tensor) -> Tensor:
     """The field at twice the resolution: each position's planes are dealt to its four children in four orders."""
     return F.pixel_shuffle(noise.repeat(1, 4, 1, 1), 2).contiguous(memory_format=torch.channels_last)
@@ -84,6 +103,17 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(activate(self.first(x))).add_(x)
+
+
+class Gated(Residual):
+    """A residual block whose channels a guide turns up and down, place by place."""
+
+    def __init__(self, width: int, guide: int) -> None:
+        super().__init__(width)
+        self.gate = nn.Conv2d(guide, width, 1)
+
+    def forward(self, x: Tensor, guide: Tensor) -> Tensor:  # type: ignore[override]
+        return self.second(activate(self.first(x)) * self.gate(guide)).add_(x)
 
 
 class ToPicture(Conv):
@@ -116,13 +146,15 @@ def strip_rows(x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> int | None
     return rows if x.shape[2] > 2 * rows else None
 
 
-def in_strips(block: Callable[[Tensor], Tensor], x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> Tensor:
-    """`block(x)`, for a block that sees no further than `reach` rows (an even number), and may halve or double them."""
+def in_strips(
+    block: Callable[..., Tensor], x: Tensor, reach: int, pixels: int = _STRIP_PIXELS, beside: Sequence[Tensor] = ()
+) -> Tensor:
+    """`block(x, *beside)`, for a block that sees at most `reach` rows (an even number) and may halve or double them."""
     if (rows := strip_rows(x, reach, pixels)) is None:
-        return block(x)
+        return block(x, *beside)
     result = None
     for filled, read, kept in spans(x.shape[2], rows, reach):
-        part = block(x[:, :, read])
+        part = block(*(one[:, :, read] for one in (x, *beside)))
         start, stop, skip, total = (
             n * part.shape[2] // (read.stop - read.start) for n in (filled.start, filled.stop, kept.start, x.shape[2])
         )

@@ -28,9 +28,12 @@ _CARD_FIELDS = {"title": "title", "license": "license", "data_terms": "training_
 
 
 def check_folders(recipe: Recipe, out: Path, resuming: bool) -> None:
-    for folder in (out.with_name(out.name + suffix) for suffix in recipe.cards):
+    """A resumed run goes on with the networks that its cards describe."""
+    for suffix in recipe.cards:
+        folder = out.with_name(out.name + suffix)
         if resuming:
-            _card_in(folder)  # a damaged card is reported before the work, and never written over
+            if card := _card_in(folder):  # a damaged card is reported before the work, and never written over
+                recipe.rebuild(suffix, card.architecture)
         elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise ParameterError(f"{folder} already holds something. Choose a new or empty folder for the model.")
 

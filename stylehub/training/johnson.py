@@ -21,29 +21,55 @@ ARCHITECTURE = {
     "widths": [16, 48, 80, 64],
     "blocks": [1, 2, 3, 2],
     "first_skip": 1,
-    "motifs": False,
+    "motifs": True,
+    "currents": True,
 }
 
-_WHOLE_STYLE = 288  # a smaller crop has no room for all of a painting, so the batch shares that task
+_EXAMPLE_PHOTOS = ("castle", "river", "mountains", "red-panda", "dandelions", "print")
+_RIM = 0.02  # of a scan, which often holds a sliver of frame or wall
+
+
+class _Aims:
+    """What a batch as a whole must hold of the painting. Asked of each crop, it would force stamps onto a bare sky."""
+
+    def __init__(self, scales: Sequence[losses.Features]) -> None:
+        self._style = losses.style_loss_for(losses.as_one(scales[0]))
+        self._matching = [losses.MatchingLoss(features, pooled=True) for features in scales]
+
+    def style(self, features: losses.Features) -> Tensor:
+        return self._style(losses.as_one(features))
+
+    def matching(self, scales: Sequence[losses.Features]) -> Tensor:
+        return torch.stack([loss(features) for loss, features in zip(self._matching, scales, strict=True)]).mean()
 
 
 class Johnson(Recipe):
     method = "johnson"
     rate = 4e-3
-    shapes: ClassVar = {"cpu": (2, 192), "gpu": (4, 320)}
+    own_switches = "motifs", "currents"
+    shapes: ClassVar = {"cpu": (3, 192), "gpu": (6, 256)}
 
-    def __init__(self, settings: options.Johnson, device: torch.device, style: Path, data: Sequence[Path]):
+    def __init__(
+        self,
+        settings: options.Johnson,
+        device: torch.device,
+        style: Path,
+        data: Sequence[Path] = (),
+        portraits: Sequence[Path] = (),
+    ) -> None:
         super().__init__(settings, device)
         if device.type == "cpu" and not settings.learning_rate:
-            self.learning_rate /= 2  # the batch is a fifth of a GPU's
+            self.learning_rate /= 2  # the batch is a quarter of a GPU's
         painting = read(style, "style").filled()
         width, height = fit(painting.size, settings.style_size)
-        self.painting, self.settings = painting.resized((max(width, 32), max(height, 32))).rgb, settings
-        target = self.features(to_tensor(self.painting, device))
-        self.style_loss = losses.style_loss_for(target)
-        if settings.matching:
-            self.matching_loss = losses.MatchingLoss([target, self.features(to_tensor(self.painting[:, ::-1], device))])
-        self.photos = sampling.Mixture(data, 384)
+        left, top = round(width * _RIM), round(height * _RIM)
+        sized = painting.resized((max(width, 36), max(height, 36))).rgb
+        self.painting = sized[top : -top or None, left : -left or None]
+        photos = data or [catalogue.EXAMPLES / f"{name}.jpg" for name in _EXAMPLE_PHOTOS]
+        self.photos = sampling.Photos(photos, portraits or [catalogue.EXAMPLES / "astronaut.jpg"])
+        self.settings = settings
+        both_ways = torch.cat([to_tensor(one, device) for one in (self.painting, self.painting[:, ::-1])])
+        self.aims = _Aims(self.at_two_scales(both_ways))
         self.layout = losses.AdaptiveLayoutLoss(settings.layout, 0.5)
         self.grey = is_grey(self.painting)
         self.add_network(ARCHITECTURE, settings.start_from or self._nearest_bundled(), work_size=768, detail=0.4)
@@ -53,31 +79,37 @@ class Johnson(Recipe):
         """The bundled model whose results are already closest to the painting."""
         photos, gaps = self.batch_of(sampling.seeded(0))[0], {}
         for model in catalogue.shipped():
-            if model.card.architecture == ARCHITECTURE:
+            if model.method == self.method and model.card.architecture["name"] == ARCHITECTURE["name"]:
                 with torch.no_grad():
                     result = self.generate(model.load().to(self.device), photos)
-                    gaps[model.name] = self.style_loss(self.features(result)).item()
+                    gaps[model.name] = self.aims.style(self.features(result)).item()
         return min(gaps, key=gaps.__getitem__, default=None)
 
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
-        photos = [sampling.photo_crop(self.photos.draw(rng), self.crop, rng) for _ in range(self.batch)]
-        return [photos, [sampling.crop(self.painting, self.crop * 3 // 4, rng) for _ in range(max(1, self.batch // 2))]]
+        photos = self.photos.crops(self.batch, self.crop, rng)
+        count, side = (self.batch, self.crop) if self.settings.colour else ((self.batch + 1) // 2, self.crop * 3 // 4)
+        return [photos, [sampling.crop(self.painting, side, rng) for _ in range(count)]]
 
     def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         photos, result = jittered(batch[0], self.generate(self.networks[0], batch[0]))
-        features = self.features(result.clamp(0, 1))
-        style = self.style_loss(losses.as_one(features) if self.crop < _WHOLE_STYLE else features)
+        settings, scales = self.settings, self.at_two_scales(result.clamp(0, 1))
+        if settings.colour:
+            pieces = self.at_two_scales(losses.in_colours_of(batch[1], batch[0]))
+            aims, real = _Aims(pieces), pieces[0]
+        else:
+            aims, real = self.aims, self.features(batch[1])
+        features = scales[0]
+        style, matching = aims.style(features), aims.matching(scales)
         content, kept = self.layout(features, self.features(photos))
-        total = style + content + 0.1 * losses.tone_loss(result, photos)
+        total = style + settings.matching * matching + content + 0.1 * losses.tone_loss(result, photos)
         total = total + losses.gamut_loss(result) + 0.5 * total_variation(result) + losses.grid_loss(result, features)
-        total = total + self.settings.restraint * losses.invention_loss(result, photos)
-        if self.settings.matching:
-            total = total + self.settings.matching * self.matching_loss(features)
+        total = total + settings.colour * losses.colour_loss(result, photos)
+        if count := self.photos.portraits_among(self.batch):
+            total = total + settings.restraint / 20 * losses.likeness_loss(result[:count], photos[:count])
         if self.grey:  # else the content loss keeps a wash of the photo's colours
             total = total + 10 * (result - result.mean(1, keepdim=True)).abs().mean()
-        # Statistics alone are met by a few motifs stamped on the photo. The discriminator looks at every patch.
-        total = total + self.adversarial_loss(self.features(batch[1]), features, self.settings.adversarial)
-        return total, {"style": style, "layout": kept}
+        total = total + self.adversarial_loss(real, features, settings.adversarial)
+        return total, {"style": style, "matching": matching, "layout": kept}
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
         return [batch[0], self.generate(networks[0], batch[0])]

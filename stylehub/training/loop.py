@@ -28,21 +28,29 @@ _FREE = {"steps", "minutes", *FOR_THE_CARD}
 
 
 def train(
-    make_recipe: Callable[[torch.device], Recipe], settings: Training, inputs: dict[str, Any], out: Path, command: str
+    make_recipe: Callable[..., Recipe], settings: Training, inputs: dict[str, Any], out: Path, command: str
 ) -> None:
     """Train until the budget is spent, writing the model to `out` and the run's state beside it as it goes."""
-    state_file, identity = out.with_name(f"{out.name}-training") / "state.pt", settings.model_dump(exclude=_FREE)
+    state_file = out.with_name(f"{out.name}-training") / "state.pt"
+    if saved := _saved_state(
+        state_file, out
+    ):  # a setting that is left out keeps its value, whatever the default is now
+        left_out = (type(settings).model_fields.keys() - settings.model_fields_set) & saved["identity"].keys()
+        settings = settings.model_copy(update={name: saved["identity"][name] for name in left_out})
+    identity = settings.model_dump(exclude=_FREE)
     for name, value in inputs.items():
         paths = [path.resolve() for path in (value if isinstance(value, list) else [value])]
         identity |= {name: list(map(str, paths)), f"content of {name}": [_digest(path, out) for path in paths]}
-    saved = _saved_state(state_file, identity, out)
+    if saved:
+        _check_same_run(saved["identity"], identity, out)
     # Some steps leave a network out, and each process adapts its own loss weights. Recipes choose their own precision.
     sharing = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
     accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[sharing])
     set_seed(settings.seed)
     torch.backends.cuda.matmul.allow_tf32 = True
-    run = Run(make_recipe(accelerator.device), settings, accelerator)
-    export.check_folders(run.recipe, out, resuming=bool(saved))
+    recipe = make_recipe(settings, accelerator.device, **inputs)
+    export.check_folders(recipe, out, resuming=bool(saved))
+    run = Run(recipe, settings, accelerator)
     if saved:
         run.load(saved)
     accelerator.wait_for_everyone()
@@ -88,17 +96,19 @@ def _digest(path: Path, out: Path) -> str:
     return digest.hexdigest()
 
 
-def _saved_state(path: Path, identity: dict[str, Any], out: Path) -> dict[str, Any] | None:
+def _saved_state(path: Path, out: Path) -> dict[str, Any] | None:
     if not path.exists():
         return None
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError):
         raise StyleHubError(f"{path} is damaged. Go on in a new folder, with --start-from {out}.") from None
+
+
+def _check_same_run(saved: dict[str, Any], identity: dict[str, Any], out: Path) -> None:
     # What a state does not record is no reason to refuse it.
-    if changed := [name for name, value in identity.items() if saved["identity"].get(name, value) != value]:
+    if changed := [name for name, value in identity.items() if saved.get(name, value) != value]:
         raise ParameterError(
             f"{out} comes from a run with a different {', '.join(changed)}. "
             "Repeat that run's settings to resume it, or choose another output folder."
         )
-    return saved

@@ -1,6 +1,7 @@
 """The perceptual and adversarial losses of the recipes, all on frozen VGG-16 features."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from stylehub import stats
 from stylehub.losses import StyleLoss, layout_loss
+from stylehub.nets.layers import luminance
 from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
 Features = Mapping[str, Tensor]
@@ -41,41 +43,44 @@ class MatchingLoss:
 
     Statistics alone are met most cheaply by one bold shape, stamped wherever the photo is flat; a stamp matches
     nothing in the painting. Plain nearest neighbours would all fall on its calmest places, and paint fog.
+    Each picture of a batch has its own painting, unless they are `pooled`: then together they cover all the views.
     """
 
-    _STACKS = (("relu1_1", "relu2_1", "relu3_1"), ("relu3_1", "relu4_1"))  # each on the grid of its deepest layer
-    _QUERIES, _KEYS = 1500, 3000
-    _TEMPERATURE, _BALANCE, _ITERATIONS = 0.05, 0.95, 12
+    _STACKS = tuple(pairwise(STYLE_LAYERS[1:]))  # each on the grid of its deeper layer
+    _TEMPERATURE, _BALANCE, _ITERATIONS = 0.05, 0.95, 8
 
-    def __init__(self, views: Sequence[Features]) -> None:
-        banks = [torch.cat([self._columns(view, stack) for view in views]).float() for stack in self._STACKS]
-        self._banks = [(bank.mean(0), F.normalize(bank - bank.mean(0))) for bank in banks]
+    def __init__(self, style: Features, pooled: bool = False) -> None:
+        self._pooled = pooled
+        self._samples = 1024 * (2 if pooled and style[STYLE_LAYERS[0]].is_cuda else 1)
+        banks = [self._columns(style, stack).float() for stack in self._STACKS]
+        centres = [bank.mean(1, keepdim=True) for bank in banks]
+        self._banks = [(centre, F.normalize(bank - centre, dim=2)) for centre, bank in zip(centres, banks, strict=True)]
 
     def __call__(self, features: Features) -> Tensor:
         distances = []
         for stack, (centre, bank) in zip(self._STACKS, self._banks, strict=True):
             columns = self._columns(features, stack)
-            queries = F.normalize(_some(columns, self._QUERIES).float() - centre)
+            queries = F.normalize(self._some(columns).float() - centre, dim=2)
             with torch.no_grad():
-                keys = _some(bank, self._KEYS)
-                kernel = (((queries.to(columns) @ keys.to(columns).T).float() - 1) / self._TEMPERATURE).exp()
-                wanted = torch.ones_like(kernel[0])
+                keys = self._some(bank)
+                kernel = (((queries.to(columns) @ keys.to(columns).mT).float() - 1) / self._TEMPERATURE).exp()
+                wanted = torch.ones_like(kernel[:, :1])
                 for _ in range(self._ITERATIONS):  # Sinkhorn's, with the painting's side held a little loosely
-                    wanted = ((kernel @ wanted + 1e-30).reciprocal() @ kernel + 1e-30) ** -self._BALANCE
-            distances.append(1 - (queries * keys[(kernel * wanted).max(1).indices]).sum(1).mean())
+                    wanted = ((wanted @ kernel.mT + 1e-30).reciprocal() @ kernel + 1e-30) ** -self._BALANCE
+                matched = keys.take_along_dim((kernel * wanted).max(2, keepdim=True).indices, 1)
+            distances.append(1 - (queries * matched).sum(2).mean())
         return torch.stack(distances).mean()
 
-    @staticmethod
-    def _columns(features: Features, stack: Sequence[str]) -> Tensor:
-        parts = []
-        for index, layer in enumerate(stack, 1):
-            x = F.avg_pool2d(features[layer], 2 ** (len(stack) - index))
-            parts.append(stats.rows(x).flatten(0, 1) / (SCALES[layer] * x.shape[1] ** 0.5))
-        return torch.cat(parts, 1)
+    def _columns(self, features: Features, stack: Sequence[str]) -> Tensor:
+        maps = F.avg_pool2d(features[stack[0]], 2), features[stack[1]]
+        parts = [stats.rows(x) / (SCALES[layer] * x.shape[1] ** 0.5) for layer, x in zip(stack, maps, strict=True)]
+        columns = torch.cat(parts, 2)
+        return columns.flatten(0, 1)[None] if self._pooled else columns
 
-
-def _some(rows: Tensor, count: int) -> Tensor:
-    return rows[torch.randint(len(rows), (count,), device=rows.device)]
+    def _some(self, rows: Tensor) -> Tensor:
+        if rows.shape[1] <= self._samples:
+            return rows
+        return rows.index_select(1, torch.randint(rows.shape[1], (self._samples,), device=rows.device))
 
 
 def tone_loss(result: Tensor, content: Tensor) -> Tensor:
@@ -85,19 +90,33 @@ def tone_loss(result: Tensor, content: Tensor) -> Tensor:
     return 1 - ((after * before).mean(1) / ((after.var(1) + 1e-3) * (before.var(1) + 1e-3)).sqrt()).mean()
 
 
-def invention_loss(result: Tensor, content: Tensor) -> Tensor:
-    """Strong shapes where the photo has none. Faint ones, and fine strokes, are free."""
+def likeness_loss(result: Tensor, portrait: Tensor) -> Tensor:
+    """On and around skin, shapes wider than a stroke should be the sitter's own: eyes and a mouth, and no motifs."""
+    after, before = (F.avg_pool2d(picture, 4) for picture in (result, portrait))
+    red, _, blue = (before - luminance(before)).split(1, 1)
+    # Skin of every tone lies in one small range of chroma (Chai and Ngan 1999).
+    skin = (2 * _around(((red > 0.025) & (red < 0.27) & (blue < -0.005) & (blue > -0.35)).float(), 9)).clamp_max(1)
+    after, before = (x - _around(x, 11) for x in (after, before))
+    both, *alone = ((skin * a * b).mean() for a, b in ((after, before), (after, after), (before, before)))
+    return 1 - both / ((alone[0] + 1e-5) * (alone[1] + 1e-5)).sqrt()
 
-    def around(x: Tensor, size: int) -> Tensor:
-        return F.avg_pool2d(x, size, 1, size // 2, count_include_pad=False)
 
-    def contrast(picture: Tensor, size: int) -> Tensor:
-        small = F.avg_pool2d(picture, 4)
-        small = small + 2.5 * (small - small.mean(1, keepdim=True))  # a spot of colour stands out more than one of grey
-        return (around((small - around(small, 11)).square().mean(1, keepdim=True), size) + 1e-6).sqrt()
+def colour_loss(result: Tensor, content: Tensor) -> Tensor:
+    """The photo's own colours, seen from a distance. Lightness is left free, for a medium has its own range."""
+    change = F.avg_pool2d(result - content, 16, 8)
+    return (change - luminance(change)).abs().mean()
 
-    own = contrast(content, 3) / (content.std((1, 2, 3), keepdim=True) + 0.2)
-    return (contrast(result, 3) - 0.045 - own).relu().mean()
+
+def in_colours_of(painting: Tensor, photos: Tensor) -> Tensor:
+    """Pieces of a painting with their own marks, and the photos' broad colours and some of their exposure."""
+    own, wanted = (x.mean((1, 2, 3), keepdim=True).clamp(0.05, 0.95) for x in (painting, photos))
+    painting = painting ** (own.lerp(wanted, 0.45).log() / own.log()).clamp(0.5, 2.5)  # a gamma leaves paper white
+    change = _around(F.avg_pool2d(photos - painting, 8), 5)
+    return (painting + F.interpolate(change - luminance(change), painting.shape[2:], mode="bilinear")).clamp(0, 1)
+
+
+def _around(x: Tensor, size: int) -> Tensor:
+    return F.avg_pool2d(x.contiguous(), size, 1, size // 2, count_include_pad=False)
 
 
 def grid_loss(picture: Tensor, features: Features, period: int = 16) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from stylehub.nets.layers import Residual, ToPicture
+from stylehub.nets.layers import Gated, Residual, ToPicture
 from stylehub.stats import polar
 
 
@@ -19,6 +19,9 @@ def initialise(network: nn.Module) -> None:
             nn.init.kaiming_normal_(module.weight, nonlinearity="linear" if module.kernel_size == (1, 1) else "relu")
             module.bias.zero_()
     for module in network.modules():
+        if isinstance(module, Gated) and module.gate.bias is not None:
+            module.gate.weight.mul_(0.1)
+            module.gate.bias.fill_(1)
         if isinstance(module, Residual):
             module.second.weight.mul_(0.2)
         elif isinstance(module, nn.Conv2d) and module.in_channels <= 16 and module.kernel_size == (1, 1):

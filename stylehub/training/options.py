@@ -25,18 +25,20 @@ class Training(Options):
 
 
 class Johnson(Training):
-    style_size: int = Field(600, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
-    layout: float = Field(0.45, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
-    matching: float = Field(0, ge=0, le=100, description="Weight of matching each place to one in the painting")
-    restraint: float = Field(6, ge=0, le=100, description="Weight against motifs that the photo does not suggest")
+    style_size: int = Field(700, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
+    layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    matching: float = Field(3, ge=0, le=100, description="Weight of matching each place to one in the painting")
+    restraint: float = Field(6, ge=0, le=100, description="Weight against motifs on the faces in the portraits")
+    colour: float = Field(0, ge=0, le=100, description="Weight of keeping the photo's colours; 4 keeps them")
     adversarial: float = Field(
-        0.035, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
+        0.06, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
     )
 
 
 class Wct(Training):
-    layout: float = Field(0.33, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
-    adversarial: float = Field(0.08, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
+    layout: float = Field(0.29, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    matching: float = Field(3, ge=0, le=100, description="Weight of matching each place to one in the painting")
+    adversarial: float = Field(0.12, ge=0, le=1, description="Weight of the loss that asks for real brushwork")
 
 
 class CycleGan(Training):
@@ -57,4 +59,4 @@ class Pix2Pix(Training):
     )
     l1: float = Field(10, ge=0, le=1000, description="Weight of the L1 loss")
     adversarial: float = Field(1, ge=0, le=100, description="Weight of the conditional discriminator's loss")
-    perceptual: float = Field(2, ge=0, le=100, description="Weight of matching the target's layout in VGG features")
+    perceptual: float = Field(3, ge=0, le=100, description="Weight of matching the target's layout in VGG features")

@@ -4,13 +4,14 @@ from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub import hub
 from stylehub.errors import ModelError
 from stylehub.hub import vgg
 from stylehub.imaging.picture import Pixels
-from stylehub.nets.building import build
+from stylehub.nets.building import assemble, build
 from stylehub.nets.generator import tone_of
 from stylehub.nets.layers import noise_field
 from stylehub.training import optimizers
@@ -29,6 +30,7 @@ class Recipe(nn.Module):
     rate: ClassVar[float]
     momentum: ClassVar[float] = 0.9
     discriminator_rate: ClassVar[float] = 5e-4
+    own_switches: ClassVar[tuple[str, ...]] = ()  # of its architecture, which a starting model does not overrule
     shapes: ClassVar[dict[str, tuple[int, int]]]  # (batch, crop) on "cpu" and on "gpu"
 
     def __init__(self, options: Training, device: torch.device) -> None:
@@ -50,10 +52,19 @@ class Recipe(nn.Module):
             model = hub.resolve(start)
             if model.method != self.method or model.card.architecture["name"] != architecture["name"]:
                 raise ModelError(f"{start!r} cannot start this run. Name a {self.method} model trained by stylehub.")
-            network, architecture = model.load(), model.card.architecture
+            architecture = model.card.architecture | {name: architecture[name] for name in self.own_switches}
+            network = assemble(architecture, model.load().state_dict())
         self.networks.append(network)
         self.cards[suffix] = {"architecture": dict(architecture), **card}
         return network
+
+    def rebuild(self, suffix: str, architecture: Mapping[str, Any]) -> None:
+        """Swap a network for one of this architecture, for a saved state to fill."""
+        index, network = list(self.cards).index(suffix), build(architecture)
+        frozen = {name for name, weight in self.networks[index].named_parameters() if not weight.requires_grad}
+        for name, weight in network.named_parameters():
+            weight.requires_grad_(name not in frozen)
+        self.networks[index], self.cards[suffix]["architecture"] = network, dict(architecture)
 
     def draw(self, rng: Rng) -> list[list[Pixels]]:
         """One step's crops, in groups of one size."""
@@ -81,6 +92,10 @@ class Recipe(nn.Module):
 
     def features(self, picture: Tensor) -> Features:
         return vgg.load(self.device)(picture, LAYERS)
+
+    def at_two_scales(self, picture: Tensor) -> list[Features]:
+        """Strokes show at full size, and a painting's larger shapes at half."""
+        return [self.features(picture), self.features(F.avg_pool2d(picture, 2))]
 
     def adversarial_loss(
         self, real: Features, fake: Features, weight: float, *condition: Tensor, which: int = 0

@@ -1,14 +1,18 @@
 """One training run: its schedule, its steps and the state from which it resumes."""
 
 import copy
+import itertools
 import math
+import sys
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from stylehub.errors import StyleHubError
 from stylehub.training import sampling
@@ -21,12 +25,26 @@ _DECAY_SHARE = 0.6  # the learning rate falls linearly over this last part of th
 _AVERAGED_STEPS = 400
 
 
+@dataclass
+class _Steps(Dataset[Any]):
+    """Each step draws from its own seed, so a resumed run sees what an unbroken one would."""
+
+    recipe: Recipe
+    seed: int
+    process: int
+
+    def __getitem__(self, index: int) -> list[Any]:
+        rng = sampling.seeded(self.seed, index, self.process)
+        return [int(rng.integers(2**31)), *map(sampling.stacked, self.recipe.draw(rng))]
+
+
 class Run:
     def __init__(self, recipe: Recipe, settings: Training, accelerator: Accelerator) -> None:
         self.recipe = recipe.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.settings, self.accelerator = settings, accelerator
         self.averaged = copy.deepcopy(recipe.networks).requires_grad_(False)
         self.step, self.seconds = 0, 0.0
+        self._batches: Iterator[Any] | None = None
         self._shared = accelerator.prepare_model(recipe)  # between processes, it averages the gradients
         self._optimizers = recipe.optimizers()
         self._gradients = _one_gradient_buffer([p for p in recipe.parameters() if p.requires_grad])
@@ -43,20 +61,28 @@ class Run:
 
     def advance(self) -> None:
         started = time.perf_counter()
-        # Each step draws from its own seed, so a resumed run sees what an unbroken one would.
-        rng = sampling.seeded(self.settings.seed, self.step, self.accelerator.process_index)
-        torch.manual_seed(int(rng.integers(2**31)))
+        if self._batches is None:
+            self._batches = self._load_batches()
+        seed, *stacks = next(self._batches)
+        torch.manual_seed(seed)
         rate = min(
             max((self.step + 1) / _WARM_UP_STEPS, 10 * self.progress), 1, 0.02 + (1 - self.progress) / _DECAY_SHARE
         )
         recent = max(1 / _AVERAGED_STEPS, min(1, 20 / (self.step + 1)))
-        inputs = [torch.tensor([rate, recent]), *map(sampling.stacked, self.recipe.draw(rng))]
+        inputs = [torch.tensor([rate, recent]), *stacks]
         (self._replay or self._update)(inputs, self.recipe.kind_of_step(self.step, self.progress))
         self.step += 1
         spent = time.perf_counter() - started
         if self.accelerator.num_processes > 1:  # all must agree on when to stop
             spent = self.accelerator.reduce(torch.tensor(spent, device=self.accelerator.device), "mean").item()
         self.seconds += spent
+
+    def _load_batches(self) -> Iterator[Any]:
+        """A GPU takes a step in less time than one core needs to cut its crops, so others work ahead."""
+        ahead = self.accelerator.device.type == "cuda" and sys.platform == "linux"
+        how: dict[str, Any] = {"num_workers": 3, "multiprocessing_context": "fork"} if ahead else {}
+        steps = _Steps(self.recipe, self.settings.seed, self.accelerator.process_index)
+        return iter(DataLoader(steps, batch_size=None, sampler=itertools.count(self.step), **how))
 
     def _update(self, inputs: list[Tensor], kind: Hashable) -> None:
         (rate, recent), *pictures = (tensor.to(self.accelerator.device) for tensor in inputs)

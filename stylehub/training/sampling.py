@@ -28,7 +28,7 @@ def load(path: Path, short_side: int) -> Pixels:
 
 
 def files_in(folder: Path) -> list[Path]:
-    if not (files := list_folder(folder).pictures):
+    if not (files := [folder] if folder.is_file() else list_folder(folder).pictures):
         raise PictureError(f"There are no pictures in {folder}. Name a folder of JPEG, PNG or other picture files.")
     return files
 
@@ -72,6 +72,20 @@ class Mixture:
 
     def draw(self, rng: Rng) -> Pixels:
         return self._collections[rng.integers(len(self._collections))].draw(rng)
+
+
+class Photos:
+    """Crops to paint. If there are portraits, the first quarter of each batch is theirs."""
+
+    def __init__(self, photos: Sequence[Path], portraits: Sequence[Path]) -> None:
+        self._photos, self._portraits = Mixture(photos, 384), Mixture(portraits, 448) if portraits else None
+
+    def portraits_among(self, count: int) -> int:
+        return (count + 2) // 4 if self._portraits else 0
+
+    def crops(self, count: int, side: int, rng: Rng) -> list[Pixels]:
+        sources = (self._portraits if n < self.portraits_among(count) else self._photos for n in range(count))
+        return [photo_crop(source.draw(rng), side, rng) for source in sources if source]
 
 
 def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0) -> Pixels:

@@ -13,19 +13,32 @@ from stylehub.imaging.picture import Pixels
 from stylehub.training import losses, options, patterns, pruning, sampling
 from stylehub.training.recipe import Losses, Recipe, jittered
 
-ARCHITECTURE = {"name": "autoencoder", "widths": [16, 32, 64, 128, 128], "before": [1, 2, 1, 1], "after": [0, 1, 1]}
-_INVERSION_STEPS, _INVERSION_SHARE = 2000, 0.2
+ARCHITECTURE = {
+    "name": "autoencoder",
+    "widths": [16, 32, 64, 128, 128],
+    "before": [1, 2, 5, 2],
+    "after": [0, 1, 1],
+    "code": 48,
+}
+_INVERSION_STEPS, _INVERSION_SHARE = 600, 0.2
 
 
 class Wct(Recipe):
     method = "wct"
     rate = 3e-3
-    shapes: ClassVar = {"cpu": (2, 192), "gpu": (9, 256)}
+    shapes: ClassVar = {"cpu": (2, 192), "gpu": (8, 256)}
 
-    def __init__(self, settings: options.Wct, device: torch.device, styles: Sequence[Path], data: Sequence[Path]):
+    def __init__(
+        self,
+        settings: options.Wct,
+        device: torch.device,
+        styles: Sequence[Path],
+        data: Sequence[Path],
+        portraits: Sequence[Path] = (),
+    ) -> None:
         super().__init__(settings, device)
         self.settings = settings
-        self.photos, self.paintings = sampling.Mixture(data, 384), sampling.Mixture(styles, 768)
+        self.photos, self.paintings = sampling.Photos(data, portraits), sampling.Mixture(styles, 768)
         self.layout = losses.AdaptiveLayoutLoss(settings.layout, 0.2)
         network = self.add_network(ARCHITECTURE, settings.start_from, work_size=1024, detail=0.4).to(device)
         self.from_scratch = settings.start_from in (None, "scratch")
@@ -39,17 +52,14 @@ class Wct(Recipe):
         self.helpers.append(losses.Discriminator())
 
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
-        photos, styles = [], []
-        for _ in range(self.batch):
-            photos.append(sampling.photo_crop(self.photos.draw(rng), self.crop, rng))
-            make = patterns.abstract if rng.random() < 0.25 else patterns.varied
-            styles.append(make(self.paintings.draw(rng), self.crop, rng))
-        return [photos, styles]
+        makers = [patterns.abstract if rng.random() < 0.12 else patterns.varied for _ in range(self.batch)]
+        styles = [make(self.paintings.draw(rng), self.crop, rng) for make in makers]
+        return [self.photos.crops(self.batch, self.crop, rng), styles]
 
     def kind_of_step(self, step: int, progress: float) -> Hashable:
         if self.from_scratch and step < _INVERSION_STEPS and progress < _INVERSION_SHARE:
             return "inversion"
-        return "zca" if step % 12 == 0 else "optimal"
+        return {0: "zca", 5: "fine", 11: "fine"}.get(step % 16, "optimal")
 
     def forward(self, batch: list[Tensor], kind: Any) -> Losses:
         photos, styles = batch
@@ -57,35 +67,47 @@ class Wct(Recipe):
             inversion = self._inversion(torch.cat([photos[::2], styles[::2]]))
             return inversion, {"inversion": inversion}
         inversion = self._inversion(torch.cat([photos[:1], styles[:1]]))
-        photos, result = jittered(photos, self._restyle(self.networks[0], photos, styles, kind))
-        features, style_features = self.features(result.clamp(0, 1)), self.features(styles)
-        style = losses.style_loss_for(style_features)(features)
+        # The fine levels finish a first pass on a large picture, so they learn on one.
+        under = photos
+        if kind == "fine":
+            with torch.no_grad():
+                small = self._restyle(self.networks[0], F.avg_pool2d(photos, 2), F.avg_pool2d(styles, 2), "optimal")
+                under = F.interpolate(small.clamp(0, 1), scale_factor=2, mode="bicubic")
+        photos, result = jittered(photos, self._restyle(self.networks[0], under, styles, kind))
+        scales, targets = self.at_two_scales(result.clamp(0, 1)), self.at_two_scales(styles)
+        features, settings = scales[0], self.settings
+        style = losses.style_loss_for(targets[0])(features)
+        matching = torch.stack([losses.MatchingLoss(a)(b) for a, b in zip(targets, scales, strict=True)]).mean()
         content, kept = self.layout(features, self.features(photos))
-        total = style + content + 0.08 * losses.tone_loss(result, photos) + losses.gamut_loss(result)
-        total = total + losses.grid_loss(result, features) + 0.03 * inversion
-        total = total + self.adversarial_loss(style_features, features, self.settings.adversarial)
-        return total, {"style": style, "layout": kept, "inversion": inversion}
+        total = style + settings.matching * matching + content + 0.08 * losses.tone_loss(result, photos)
+        total = total + losses.gamut_loss(result) + losses.grid_loss(result, features) + 0.03 * inversion
+        if count := self.photos.portraits_among(self.batch):
+            total = total + 0.15 * losses.likeness_loss(result[:count], photos[:count])
+        total = total + self.adversarial_loss(targets[0], features, settings.adversarial)
+        return total, {"style": style, "matching": matching, "layout": kept, "inversion": inversion}
 
-    def _restyle(self, network: Any, photos: Tensor, styles: Tensor, transform: stats.Transform) -> Tensor:
+    def _restyle(self, network: Any, photos: Tensor, styles: Tensor, kind: str) -> Tensor:
         def recolour(level: int, features: Tensor, content: Tensor) -> Tensor:
+            if level == 0:
+                return codes[0].mean((2, 3), keepdim=True)
             with torch.autocast(self.device.type, enabled=False):
                 step = 3 if level == 1 else 1
                 both = (x[:, :, ::step, ::step] for x in (features, codes[level]))
                 source, target = (stats.moments(x).gaussian(network.ridge) for x in both)
-                return stats.transport(source, target, transform, steps=6)(features)
+                return stats.transport(source, target, "zca" if kind == "zca" else "optimal", steps=6)(features)
 
         with self.autocast():
             codes = network.encode(styles)
-            return network.restyle(photos, recolour, codes, self.noise(photos)).float()
+            return network.restyle(photos, recolour, range(1, 4 if kind == "fine" else 6), self.noise(photos)).float()
 
     def _inversion(self, pictures: Tensor) -> Tensor:
         """Each block undoes its level, and what it returns encodes to the same features again, or it would blur."""
         network: Any = self.networks[0]
         with self.autocast():
             codes = network.encode(pictures)
-            terms = [20 * F.l1_loss(network.decode(1, codes[1]).float(), pictures)]
+            terms = [20 * F.l1_loss(network.decode(1, codes[1], codes[1]).float(), pictures)]
             for level in range(2, 6):
-                below = network.decode(level, codes[level])
+                below = network.decode(level, codes[level], codes[level])
                 again = network.encoders[level - 1](below)
                 terms += [
                     F.mse_loss(a.float(), b.float()) for a, b in ((below, codes[level - 1]), (again, codes[level]))

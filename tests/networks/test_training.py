@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageOps
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import stylehub
 from stylehub import cli, hub, stylize
 from stylehub.hub import vgg
 from stylehub.inference import to_tensor
 from stylehub.training import loop, losses, options, sampling, sketches
+from stylehub.training.johnson import Johnson
 from stylehub.training.run import Run
 from stylehub.training.wct import Wct
 
@@ -60,6 +62,8 @@ def weights(folder):
 
 
 JOHNSON = ["johnson", "--style", "red/castle.png", "--data", "photos", "--style-size", "96"]
+CYCLEGAN = ["cyclegan", "--source", "photos", "--target", "red"]
+WCT = ["wct", "--styles", "red", "--data", "photos"]
 L1_PAIRS = ["pix2pix", "--pairs", "pairs", "--adversarial", "0", "--perceptual", "0"]
 
 
@@ -72,13 +76,13 @@ def test_johnson_learns_its_painting(train, folders):
 
 
 def test_johnson_starts_from_the_nearest_bundled_model(train):
-    model = train("johnson", "--style", EXAMPLES / "great-wave.jpg", "--style-size", "256", "--data", "photos", steps=1)
+    model = train("johnson", "--style", EXAMPLES / "great-wave.jpg", "--style-size", "256", steps=1)
     mine, theirs = (hub.resolve(name).load().down[1].weight for name in (model, "great-wave"))
     assert (mine - theirs).abs().max() < 0.01
 
 
 def test_cyclegan_learns_both_ways(train, folders):
-    model = train("cyclegan", "--source", "photos", "--target", "red", "--photographic", "--colour", "0", steps=30)
+    model = train(*CYCLEGAN, "--photographic", "--colour", "0", steps=30)
     photo, red = Image.open(folders / "photos/castle.jpg"), Image.open(folders / "red/castle.png")
     assert redness(stylize(photo, model)) > redness(photo) + 20
     assert redness(stylize(red, model.with_name("mine-reverse"))) < redness(red) - 10
@@ -96,7 +100,7 @@ def test_pix2pix_learns_its_mapping(train, folders, words):
 
 
 def test_wct_learns_to_decode(train, folders):
-    model = train("wct", "--styles", "red", "--data", "photos", steps=20)
+    model = train(*WCT, steps=20)
     torch.manual_seed(0)
     recipe = Wct(options.Wct(crop=64, batch=2), torch.device("cpu"), [folders / "red"], [folders / "photos"])
     batch = recipe.batch_of(sampling.seeded(7))
@@ -207,15 +211,15 @@ def test_other_pictures_under_the_same_names_are_another_run(train, folders, tmp
     assert "different content of" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "words", [JOHNSON, L1_PAIRS, ["cyclegan", "--source", "photos", "--target", "red"]], ids=lambda words: words[0]
-)
+@pytest.mark.parametrize("words", [JOHNSON, L1_PAIRS, CYCLEGAN, WCT], ids=lambda words: words[0])
 def test_a_state_of_the_first_release_resumes(train, first_release, tmp_path, words):
     first_release("train", *words, "--start-from", "scratch", *SMALL, "--steps", 2, "-o", tmp_path / "mine")
-    sample, before = (tmp_path / "mine/sample.jpg").read_bytes(), hub.resolve(tmp_path / "mine").load().down[1].weight
+    sample, before = (tmp_path / "mine/sample.jpg").read_bytes(), hub.resolve(tmp_path / "mine")
+    start = torch.nn.utils.parameters_to_vector(before.load().parameters())
     model = train(*words, "--start-from", "scratch", steps=3)
     assert torch.load(tmp_path / "mine-training/state.pt")["step"] == 3
-    assert 0 < (hub.resolve(model).load().down[1].weight - before).abs().max() < 0.02
+    assert hub.resolve(model).card.architecture == before.card.architecture
+    assert 0 < (torch.nn.utils.parameters_to_vector(hub.resolve(model).load().parameters()) - start).abs().max() < 0.02
     assert (model / "sample.jpg").read_bytes() == sample
 
 
@@ -243,6 +247,34 @@ def test_matching_is_least_for_the_painting_itself_and_no_better_for_one_calm_co
 
     painting = Image.open(EXAMPLES / "great-wave.jpg")
     torch.manual_seed(0)
-    loss = losses.MatchingLoss([features(painting)])
+    loss = losses.MatchingLoss(features(painting))
     others = painting.crop((painting.width - 40, 0, painting.width, 30)), Image.open(EXAMPLES / "castle.jpg")
     assert all(loss(features(painting)) < 0.3 * loss(features(other)) for other in others)
+
+
+class HostTraffic(TorchDispatchMode):
+    """Collects the operations that on a GPU would copy from the host or wait for a value."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function.overloadpacket.__name__ in ("lift_fresh", "_local_scalar_dense", "nonzero"):
+            self.found.add(str(function))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("kind", ["colour", "optimal", "zca", "fine"])
+def test_a_step_can_be_recorded_as_a_cuda_graph(folders, kind):
+    cpu, data = torch.device("cpu"), [folders / "photos"]
+    if kind == "colour":
+        settings = options.Johnson(crop=64, batch=2, colour=8, style_size=96, start_from="scratch")
+        recipe = Johnson(settings, cpu, folders / "red/castle.png", data, data)
+    else:
+        recipe = Wct(options.Wct(crop=64, batch=2), cpu, [folders / "red"], data, data)
+    batch = recipe.batch_of(sampling.seeded(0))
+    with HostTraffic() as traffic:
+        loss, _ = recipe(batch, kind)
+        loss.backward()
+    assert loss.isfinite() and not traffic.found

@@ -103,7 +103,7 @@ class Transfer:
         self, styles: Sequence[Statistics], level: int, features: Tensor, own: Tensor, masks: Sequence[Tensor]
     ) -> list[stats.Affine]:
         """A map for each region; or, for a blend, the weighted mean of the styles' maps."""
-        if level not in self.levels:  # a decoder goes astray on features that no transform has put in order
+        if level and level not in self.levels:  # a decoder goes astray on features that no transform has put in order
             return [stats.transport(_gaussian(self.network, features), _gaussian(self.network, own), "optimal")]
         sources = [_gaussian(self.network, features, mask) for mask in masks] or [_gaussian(self.network, features)]
         maps = [
