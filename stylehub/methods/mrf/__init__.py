@@ -31,7 +31,7 @@ class MrfOptions(shared.OptimizeOptions):
         "hypercolumns", description="Match all layers at one place, or Li and Wand's 3x3 patches; sets the rest"
     )
     steps: shared.Steps = 52
-    content_weight: shared.ContentWeight = 0.25
+    content_weight: shared.ContentWeight = 0.22
     tv_weight: shared.TvWeight = 0.5
     style_layers: shared.StyleLayers = ("relu2_1", "relu3_1", "relu3_3", "relu4_1")
     learning_rate: shared.LearningRate = 0.07

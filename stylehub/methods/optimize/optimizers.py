@@ -14,8 +14,8 @@ from stylehub.imaging.picture import Pixels
 from stylehub.methods.optimize.options import Optimizer
 
 # Runs are short and the gradient shrinks fast, so both of Adam's averages forget much sooner than usual.
-MEAN_DECAYS, SQUARE_DECAY = (0.35, 0.75), 0.8
-WARM_UP_STEPS, FINAL_RATE = 3, 0.12
+MEAN_DECAYS, SQUARE_DECAY = (0.35, 0.85), 0.8
+WARM_UP_STEPS, HURRIED_STEPS, FINAL_RATE = 3, 25, 0.12
 LEVELS, LEVEL_GAIN = 3, 0.45
 # Brightness and two opponent colours. Red, green and blue stepping apart make coloured speckle.
 COLOUR_AXES = ((0.577, 0.577, 0.577), (0.707, 0.0, -0.707), (0.408, -0.816, 0.408))
@@ -35,6 +35,7 @@ class Adam:
     def __init__(self, rate: float, steps: int, paces: Sequence[float], like: Tensor) -> None:
         self.rate, self.count = rate, 0
         self.decay = min(max(1 - 1.55 / steps**0.5, MEAN_DECAYS[0]), MEAN_DECAYS[1])  # momentum pays only in time
+        self.patience = min(1, (HURRIED_STEPS / steps) ** 0.5)  # a long run ends lower by shorter steps
         self.averages: dict[int, tuple[Tensor, Tensor]] = {}
         coloured = like.shape[1] == 3
         self.axes = like.new_tensor(COLOUR_AXES if coloured else [[1]])
@@ -42,7 +43,7 @@ class Adam:
 
     def step(self, pixels: Tensor, gradient: Tensor, done: float) -> Tensor:
         self.count += 1
-        rate = self.rate * min(1, self.count / WARM_UP_STEPS) * (1 - (1 - FINAL_RATE) * done**1.5)
+        rate = self.rate * self.patience * min(1, self.count / WARM_UP_STEPS) * (1 - (1 - FINAL_RATE) * done**1.5)
         direction = self._direction(_mixed(gradient * _free(pixels, gradient), self.axes.T), 0)
         return pixels.addcmul(_mixed(direction, self.paced_axes), _busyness(pixels), value=-rate).clamp_(0, 1)
 

@@ -43,11 +43,12 @@ Init = Annotated[
 ]
 # Coarse scales would paint over an earlier result, and long steps would shake it.
 _CONTINUING = {"scales": 1, "steps": 12, "learning_rate": 0.025}
+_FROM_NOISE = {"steps": 64, "learning_rate": 0.12}  # even the colours have yet to be found
 
 
 class OptimizeOptions(PictureOptions):
-    steps: Steps = 27
-    content_weight: ContentWeight = 0.33
+    steps: Steps = 26
+    content_weight: ContentWeight = 0.3
     content_loss: Literal["one-sided", "squared"] = Field(
         "one-sided", description="Mind mostly what the photo's features lose, or all change, as the papers do"
     )
@@ -66,9 +67,8 @@ class OptimizeOptions(PictureOptions):
 
     @model_validator(mode="after")
     def _with_defaults(self) -> Self:
-        defaults = self._defaults()
-        if isinstance(self.init, Picture):
-            defaults = _CONTINUING | defaults
+        start = _CONTINUING if isinstance(self.init, Picture) else _FROM_NOISE if self.init == "noise" else {}
+        defaults = start | self._defaults()
         vars(self).update({name: value for name, value in defaults.items() if name not in self.model_fields_set})
         return self
 

@@ -34,7 +34,7 @@ from stylehub.nets.vgg import VGG
 SMALLEST_SCALE = 96
 CONTRAST = 0.226  # of an average photograph: the unit in which VGG takes pixels, and smoothness is measured
 STEPS_RATIO, RATE_RATIO = 1.1, 0.72  # of each scale to the one before
-LAST_STEPS = 0.6  # the full size takes fewer, since they cost more than all the others together
+LAST_STEPS = 0.5  # the full size takes fewer, since they cost more than all the others together
 DETAIL = 0.7  # how much of the photo's own is put back between scales
 
 
