@@ -4,6 +4,7 @@ A hypercolumn is all that several layers say of one place. Plain nearest neighbo
 places and paint fog, or on one bold shape and stamp it. So the matches are balanced, as in optimal transport.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -15,7 +16,7 @@ _SAMPLES = 1000  # queries from which the demand for each key is judged
 
 def hypercolumns(layers: Sequence[Tensor], cell: int = 1) -> Tensor:
     """The layers' channels side by side, averaged down to the last one's grid, and then in squares of `cell`."""
-    factors = [layer.shape[2] // layers[-1].shape[2] for layer in layers]
+    factors = [2 ** int(math.log2(layer.shape[2] / layers[-1].shape[2])) for layer in layers]
     joined = torch.cat([F.avg_pool2d(x, n) if n > 1 else x for x, n in zip(layers, factors, strict=True)], 1)
     return F.avg_pool2d(joined, cell, ceil_mode=True) if cell > 1 else joined
 

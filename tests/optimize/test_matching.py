@@ -31,6 +31,13 @@ def test_a_hypercolumn_holds_every_layers_mean_over_its_place():
     torch.testing.assert_close(matching.hypercolumns([fine, coarse], 2)[0, :, 1, 2], columns[0, :, 2, 4])
 
 
+@given(st.integers(16, 100), st.integers(16, 100))
+@settings(derandomize=True, deadline=None)
+def test_layers_of_any_size_meet_on_the_deepest_grid(height, width):
+    layers = [torch.zeros(1, 1, height >> level, width >> level) for level in range(5)]
+    assert matching.hypercolumns(layers).shape == (1, 5, height // 16, width // 16)
+
+
 def test_neighbours_count_as_in_a_weighted_patch():
     grid = normal(0, 5, 6, 4, 7)
     mixed = matching.with_neighbours(grid.reshape(30, 28).clone(), (6, 7), 0.6).view_as(grid)

@@ -31,17 +31,17 @@ class MrfOptions(shared.OptimizeOptions):
         "hypercolumns", description="Match all layers at one place, or Li and Wand's 3x3 patches; sets the rest"
     )
     steps: shared.Steps = 52
-    content_weight: shared.ContentWeight = 0.22
+    content_weight: shared.ContentWeight = 0.23
     tv_weight: shared.TvWeight = 0.5
     style_layers: shared.StyleLayers = ("relu2_1", "relu3_1", "relu3_3", "relu4_1")
-    learning_rate: shared.LearningRate = 0.07
+    learning_rate: shared.LearningRate = 0.085
     rotations: int = Field(0, ge=0, le=2, description="Turned copies of the style each way, 7.5 degrees apart")
     zooms: int = Field(0, ge=0, le=3, description="Smaller and larger copies of the style each way, 5% apart")
     patch_stride: int = Field(
         2, ge=1, le=2, description="Distance between matched patches; 1 is softer and slower. Selects patches"
     )
     texture_weight: float = Field(
-        0.5, ge=0, le=1000, description="How closely colours and fine grain follow the style; 0 is matching alone"
+        0.4, ge=0, le=1000, description="How closely colours and fine grain follow the style; 0 is matching alone"
     )
 
     def _defaults(self) -> dict[str, Any]:

@@ -122,10 +122,8 @@ class Objective:
     ) -> None:
         self._options, self._network, self._layers = options, network, list(scene.content)
         self._style = [(weight, term(scene)) for weight, term in style_terms if weight]
-        shares, one_sided = (
-            layer_weights(options.content_layers, options.depth_ratio),
-            options.content_loss != "squared",
-        )
+        shares = layer_weights(options.content_layers, options.depth_ratio)
+        one_sided = options.content_loss == "one-sided"
         # A small scale moves whole eyes and windows, and the full one only strokes.
         firmness = min(shrink, 4) ** 0.7 if one_sided else 1
         # Relative to a misty photo's faint features any stroke would be a gross error, so the style's set a floor.
