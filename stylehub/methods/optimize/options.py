@@ -114,7 +114,7 @@ def _work_size(setup: Setup, size: int) -> int:
 
 
 def _cpu_seconds(setup: Setup, megapixels: float) -> float:
-    return setup.options.steps * (0.03 + megapixels * (2 if setup.options.scales == 1 else 0.75))
+    return setup.options.steps * (0.1 + megapixels * (2 if setup.options.scales == 1 else 0.5))
 
 
 optimizing_method = partial(
