@@ -11,8 +11,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_SAMPLES = 1000  # queries from which the demand for each key is judged
-
 
 def hypercolumns(layers: Sequence[Tensor], cell: int = 1) -> Tensor:
     """The layers' channels side by side, averaged down to the last one's grid, and then in squares of `cell`."""
@@ -41,20 +39,21 @@ def balanced_matches(
     balance: float = 0.95,
     temperature: float = 0.03,
     iterations: int = 8,
+    samples: int = 1000,
 ) -> Tensor:
     """For each query, the best key after a price on the popular ones, which Sinkhorn's iteration finds.
 
-    `likeness`, (queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key. At a
-    `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply.
+    `likeness`, (..., queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key. At a
+    `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply. The prices are found
+    on about `samples` queries.
     """
-    sample = slice(None, None, len(likeness) // _SAMPLES | 1)  # odd, to see every column of a grid
-    kernel = likeness[sample].to(torch.float32, copy=True)
+    sample = slice(None, None, likeness.shape[-2] // samples | 1)  # odd, to see every column of a grid
+    kernel = likeness[..., sample, :].to(torch.float32, copy=True)
     # The floor keeps denormal numbers out, which a CPU is slow on, and no price then forces a hopeless match.
-    kernel.sub_(kernel.amax(1, keepdim=True)).div_(temperature).clamp_min_(-30).exp_()
-    demand = torch.ones_like(kernel[:, 0]) if demand is None else demand[sample] + 1e-6
-    supply = torch.ones_like(kernel[0]) if supply is None else supply
-    appeal = supply
+    kernel.sub_(kernel.amax(-1, keepdim=True)).div_(temperature).clamp_min_(-30).exp_()
+    wanted = 1.0 if demand is None else demand[sample] + 1e-6
+    appeal = supply = torch.ones_like(kernel[..., :1, :]) if supply is None else supply
     for _ in range(iterations):
-        appeal = supply * ((demand / (kernel @ appeal)) @ kernel) ** -balance
-        appeal = appeal / appeal.sum()
-    return (likeness + (temperature * (appeal * len(appeal)).log()).to(likeness)).max(1).indices
+        appeal = supply * ((wanted / (appeal @ kernel.mT)) @ kernel) ** -balance
+        appeal = appeal / appeal.mean(-1, keepdim=True)
+    return (likeness + (temperature * appeal.log()).to(likeness)).max(-1).indices

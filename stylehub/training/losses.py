@@ -11,6 +11,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from stylehub import stats
 from stylehub.losses import StyleLoss, layout_loss
+from stylehub.matching import balanced_matches, hypercolumns
 from stylehub.nets.layers import luminance
 from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
@@ -41,13 +42,10 @@ def style_loss_for(style: Features) -> Callable[[Features], Tensor]:
 class MatchingLoss:
     """Draws each hypercolumn towards one of the painting's (Kolkin et al. 2022), matched by optimal transport.
 
-    Statistics alone are met most cheaply by one bold shape, stamped wherever the photo is flat; a stamp matches
-    nothing in the painting. Plain nearest neighbours would all fall on its calmest places, and paint fog.
     Each picture of a batch has its own painting, unless they are `pooled`: then together they cover all the views.
     """
 
     _STACKS = tuple(pairwise(STYLE_LAYERS[1:]))  # each on the grid of its deeper layer
-    _TEMPERATURE, _BALANCE, _ITERATIONS = 0.05, 0.95, 8
 
     def __init__(self, style: Features, pooled: bool = False) -> None:
         self._pooled = pooled
@@ -63,18 +61,15 @@ class MatchingLoss:
             queries = F.normalize(self._some(columns).float() - centre, dim=2)
             with torch.no_grad():
                 keys = self._some(bank)
-                kernel = (((queries.to(columns) @ keys.to(columns).mT).float() - 1) / self._TEMPERATURE).exp()
-                wanted = torch.ones_like(kernel[:, :1])
-                for _ in range(self._ITERATIONS):  # Sinkhorn's, with the painting's side held a little loosely
-                    wanted = ((wanted @ kernel.mT + 1e-30).reciprocal() @ kernel + 1e-30) ** -self._BALANCE
-                matched = keys.take_along_dim((kernel * wanted).max(2, keepdim=True).indices, 1)
+                likeness = (queries.to(columns) @ keys.to(columns).mT).float()
+                chosen = balanced_matches(likeness, temperature=0.05, samples=self._samples)
+                matched = keys.take_along_dim(chosen[..., None], 1)
             distances.append(1 - (queries * matched).sum(2).mean())
         return torch.stack(distances).mean()
 
     def _columns(self, features: Features, stack: Sequence[str]) -> Tensor:
-        maps = F.avg_pool2d(features[stack[0]], 2), features[stack[1]]
-        parts = [stats.rows(x) / (SCALES[layer] * x.shape[1] ** 0.5) for layer, x in zip(stack, maps, strict=True)]
-        columns = torch.cat(parts, 2)
+        scaled = [features[layer] / (SCALES[layer] * features[layer].shape[1] ** 0.5) for layer in stack]
+        columns = stats.rows(hypercolumns(scaled))
         return columns.flatten(0, 1)[None] if self._pooled else columns
 
     def _some(self, rows: Tensor) -> Tensor:
