@@ -43,9 +43,9 @@ def balanced_matches(
 ) -> Tensor:
     """For each query, the best key after a price on the popular ones, which Sinkhorn's iteration finds.
 
-    `likeness`, (..., queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key. At a
-    `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply. The prices are found
-    on about `samples` queries.
+    `likeness`, (..., queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key.
+    At a `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply. The prices are
+    found on about `samples` queries.
     """
     sample = slice(None, None, likeness.shape[-2] // samples | 1)  # odd, to see every column of a grid
     kernel = likeness[..., sample, :].to(torch.float32, copy=True)

@@ -38,7 +38,7 @@ def _camera(service: Service) -> None:
         def take() -> Request:
             picture = service.picture(frame.get("url"), "camera's picture")
             # Frames are small, and a shared GPU takes longer to borrow than they take on the CPU.
-            params = {"size": min(FRAME_SIZE, max(picture.size)), "device": "cpu"}
+            params = {"size": min(FRAME_SIZE, max(picture.size)), "finish": "smooth", "device": "cpu"}
             return Request(picture, [service.model(name)], params)
 
         if not frame:
