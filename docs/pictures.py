@@ -27,6 +27,14 @@ def sheet(cells: dict[str, Image.Image], columns: int, name: str) -> None:
     page.save(DOCS / "images" / name, quality=86)
 
 
+def close_up(picture: Image.Image, *centres: tuple[float, float]) -> None:
+    cells = {"whole": picture}
+    for number, (x, y) in enumerate(centres, 1):
+        left, top = round(x * picture.width - CELL[0] / 2), round(y * picture.height - CELL[1] / 2)
+        cells[f"part {number}, at 100%"] = picture.crop((left, top, left + CELL[0], top + CELL[1]))
+    sheet(cells, len(cells), "closeup.jpg")
+
+
 def main() -> None:
     castle, river, starry = (EXAMPLES / f"{name}.jpg" for name in ("castle", "river", "starry-night"))
     compared = {"photo": Image.open(river), "style": Image.open(starry)}
@@ -43,6 +51,7 @@ def main() -> None:
     opening["wct, Cafe Terrace at Night"] = stylize(river, EXAMPLES / "cafe-terrace.jpg")
     opening |= {"engraving": stylize(river, "engraving"), "kandinsky": stylize(EXAMPLES / "red-panda.jpg", "kandinsky")}
     sheet(opening, 4, "results.jpg")
+    close_up(stylize(river, starry, method="mrf", size=4000), (0.3, 0.2), (0.55, 0.45))
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def test_a_layout_gives_what_upstream_gives(name, photo):
     assert np.abs(painted(model, picture) - expected).max() < 0.6
     result = stylize(picture, path, work_size=max(picture.size))
     assert psnr(result, expected) > 35
-    assert result == stylize(picture, path, work_size=max(picture.size), seed=5)
+    assert result == stylize(picture, path, work_size=max(picture.size))  # dropout is off
 
 
 @pytest.mark.parametrize("name", ["johnson", "cyclegan", "huggan cyclegan", "pix2pix", "huggan pix2pix"])

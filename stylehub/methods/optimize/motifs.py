@@ -18,7 +18,7 @@ STEPS_PER_MATCH = 3  # matches change slowly
 COHERENCE = 0.6  # how much of a match is decided by its neighbours, which is what draws a stroke to its end
 GUIDANCE = 0.7  # the photo's say in a match, beside the canvas's, on which any chance likeness would grow
 HEIGHT_COST = 0.3  # of a match between the top and the bottom: stars belong in the sky, and not in the grass
-SEED_COST = 0.05  # each seed leans to the style's own arrangement, shifted sideways by another distance
+SEED_COST = 0.03  # each seed but 0 draws the style's parts to other columns
 
 
 class _Sheet(NamedTuple):
@@ -108,8 +108,9 @@ def _costs(own: Tensor, grids: Sequence[Tensor], height_cost: float, seed: int) 
         return [torch.linspace(0, 1, length, device=grid.device) for length in grid.shape[2:]]
 
     (y, x), (key_y, key_x) = axes(own), torch.cat([torch.cartesian_prod(*axes(grid)) for grid in grids]).T
-    shift = (seed + 1) * 0.382 % 1  # by the golden section, so that neighbouring seeds are far apart
-    sideways = -SEED_COST * torch.cos(math.tau * (key_x - x[:, None] - shift))
+    # Steps of the golden section keep neighbouring seeds far apart. A wave that followed the style's own
+    # arrangement would copy it whole, faces and all.
+    sideways = SEED_COST * bool(seed) * torch.cos(math.tau * (2 * x[:, None] + 2 * key_y + key_x + seed * 0.382 % 1))
     return height_cost * (y[:, None, None] - key_y).square(), sideways
 
 
