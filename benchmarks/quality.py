@@ -38,6 +38,7 @@ PAINTINGS = {
     "udnie": "picabia-udnie",
     "kandinsky": "kandinsky-composition-vii",
     "engraving": "anonymous-flammarion-engraving",
+    "pencil": "unattributed-abbey-ruins-pencil",
 }
 SOURCES = {"monet": "landscape", "vangogh": "landscape", "ukiyoe": "landscape", "winter": "summer", "summer": "winter"}
 METHODS = ["wct", "gatys", "mrf"]
@@ -46,7 +47,7 @@ Scored = tuple[dict[str, float], list[Image.Image]]
 
 @functools.cache
 def painting(name: str) -> tuple[Image.Image, Any]:
-    image = Image.open(DATA / "styles" / f"{name}.jpg")
+    image = Image.open(next(DATA.glob(f"s*/{name}.jpg")))  # among the styles or the scans
     return image, yardstick.Style(image)
 
 

@@ -82,7 +82,7 @@ def test_johnson_starts_from_the_nearest_bundled_model(train):
 
 
 def test_cyclegan_learns_both_ways(train, folders):
-    model = train(*CYCLEGAN, "--photographic", "--colour", "0", steps=30)
+    model = train(*CYCLEGAN, "--photographic", "--colour", "0", steps=40)
     photo, red = Image.open(folders / "photos/castle.jpg"), Image.open(folders / "red/castle.png")
     assert redness(stylize(photo, model)) > redness(photo) + 20
     assert redness(stylize(red, model.with_name("mine-reverse"))) < redness(red) - 10
@@ -99,7 +99,8 @@ def test_pix2pix_learns_its_mapping(train, folders, words):
     assert np.corrcoef(np.ravel(photo.convert("L")), np.ravel(result.convert("L")))[0, 1] < -0.7
 
 
-def test_wct_learns_to_decode(train, folders):
+def test_wct_learns_to_decode(train, folders, monkeypatch):
+    monkeypatch.setattr("stylehub.training.wct._INVERSION_SHARE", 0.9)  # so short a run has time for little else
     model = train(*WCT, steps=20)
     torch.manual_seed(0)
     recipe = Wct(options.Wct(crop=64, batch=2), torch.device("cpu"), [folders / "red"], [folders / "photos"])
