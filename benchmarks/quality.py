@@ -39,6 +39,7 @@ PAINTINGS = {
     "kandinsky": "kandinsky-composition-vii",
     "engraving": "anonymous-flammarion-engraving",
     "pencil": "unattributed-abbey-ruins-pencil",
+    "pointillist": "signac-grand-canal-venice-pointillist",
 }
 SOURCES = {"monet": "landscape", "vangogh": "landscape", "ukiyoe": "landscape", "winter": "summer", "summer": "winter"}
 METHODS = ["wct", "gatys", "mrf"]

@@ -97,15 +97,16 @@ def likeness_loss(result: Tensor, portrait: Tensor) -> Tensor:
 
 
 def colour_loss(result: Tensor, content: Tensor) -> Tensor:
-    """The photo's own colours, seen from a distance. Lightness is left free, for a medium has its own range."""
+    """The photo's own colours, seen from a distance. Lightness is held loosely, for a medium has its own range."""
     change = F.avg_pool2d(result - content, 16, 8)
-    return (change - luminance(change)).abs().mean()
+    lighter = luminance(change)
+    return (change - lighter).abs().mean() + 0.3 * lighter.abs().mean()
 
 
 def in_colours_of(painting: Tensor, photos: Tensor) -> Tensor:
-    """Pieces of a painting with their own marks, and the photos' broad colours and some of their exposure."""
+    """Pieces of a painting with their own marks, and the photos' broad colours and most of their exposure."""
     own, wanted = (x.mean((1, 2, 3), keepdim=True).clamp(0.05, 0.95) for x in (painting, photos))
-    painting = painting ** (own.lerp(wanted, 0.45).log() / own.log()).clamp(0.5, 2.5)  # a gamma leaves paper white
+    painting = painting ** (own.lerp(wanted, 0.7).log() / own.log()).clamp(0.5, 2.5)  # a gamma leaves paper white
     change = _around(F.avg_pool2d(photos - painting, 8), 5)
     return (painting + F.interpolate(change - luminance(change), painting.shape[2:], mode="bilinear")).clamp(0, 1)
 
