@@ -27,28 +27,16 @@ def luminance(picture: Tensor) -> Tensor:
     return 0.299 * red + 0.587 * green + 0.114 * blue
 
 
-class _EdgePadding(torch.autograd.Function):
-    """For CUDA, whose own padding leaves the channels-last layout and adds up its gradient in no fixed order."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor) -> Tensor:
-        rows = x.permute(0, 2, 3, 1).contiguous()
-        # The kernel's time goes by the number of values, so they are moved eight bytes at a time.
-        wide = torch.float64 if rows.shape[3] * rows.element_size() % 8 == 0 else x.dtype
-        rows = rows.flatten().view(wide).view(len(x), 1, *x.shape[2:], -1)
-        return F.pad(rows, (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].view(x.dtype).permute(0, 3, 1, 2)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        for axis in (2, 3):  # in place: it comes from the one convolution that reads the padded map
-            gradient.select(axis, 1).add_(gradient.select(axis, 0))
-            gradient.select(axis, -2).add_(gradient.select(axis, -1))
-        return gradient[:, :, 1:-1, 1:-1]
-
-
 def pad(x: Tensor) -> Tensor:
     """Repeat the edge by one pixel. Zeros there would show as a frame."""
-    return _EdgePadding.apply(x) if x.is_cuda else F.pad(x, (1, 1, 1, 1), mode="replicate")
+    if x.is_cuda and x.requires_grad and len(x) == 1:
+        # The padding kernel adds up its gradient in no fixed order, and an optimized picture must repeat exactly.
+        x = torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2)
+        return torch.cat([x[..., :1], x, x[..., -1:]], 3).contiguous(memory_format=torch.channels_last)
+    if x.is_cuda:
+        # CUDA's 2-D padding leaves the channels-last layout; padding it as a volume keeps it.
+        return F.pad(x.permute(0, 2, 3, 1)[:, None], (0, 0, 1, 1, 1, 1), mode="replicate")[:, 0].permute(0, 3, 1, 2)
+    return F.pad(x, (1, 1, 1, 1), mode="replicate")
 
 
 def activate(x: Tensor) -> Tensor:

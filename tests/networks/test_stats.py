@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stylehub import stats
-from stylehub.nets import layers
 
 seeded = settings(max_examples=20, deadline=None, derandomize=True)
 seeds, widths = st.integers(0, 10_000), st.integers(1, 24)
@@ -88,14 +87,3 @@ def test_pooled_moments_are_those_of_the_joined_points():
     pooled = stats.pooled([stats.moments(first), stats.moments(second)], [1, 2])
     for found, expected in zip(pooled, stats.moments(torch.cat([first, second, second], 2)), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-9)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("shape", [(2, 3, 5, 4), (1, 16, 4, 7), (2, 8, 1, 1)])
-def test_the_padding_for_cuda_is_pytorchs(shape, dtype):
-    generator = torch.Generator().manual_seed(0)
-    x = torch.randint(9, shape, generator=generator).to(dtype).requires_grad_()
-    ours, theirs = layers._EdgePadding.apply(x), torch.nn.functional.pad(x, (1, 1, 1, 1), mode="replicate")
-    weights = torch.randint(9, theirs.shape, generator=generator).to(dtype)
-    assert torch.equal(ours, theirs)
-    assert torch.equal(*(torch.autograd.grad((padded * weights).sum(), x)[0] for padded in (ours, theirs)))
