@@ -83,6 +83,7 @@ def train(
                 save()
         bar.n = 1
     save()
+    accelerator.wait_for_everyone()  # Gloo can deadlock if it is shut down straight after a reduction
     accelerator.end_training()
 
 
