@@ -59,7 +59,7 @@ def _claim(plan: Plan, part: Part, size: Size) -> NDArray[Any]:
     """How much a part's layer counts against the others, at each point of a picture of this shape."""
     if plan.regions is None or len(plan.parts) == 1:
         return np.full((1, 1), part.weights[0] + 1e-9, np.float32)
-    return plan.regions.claim(part.indices[0], fit(size, min(max(size), 4096))) + np.float32(1e-9)
+    return plan.regions.claim(part.indices[0], fit(size, 4096, enlarge=False)) + np.float32(1e-9)
 
 
 def _paint(

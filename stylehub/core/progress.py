@@ -44,7 +44,7 @@ class Reporter:
         if self.progress is None:
             return
         picture = draw() if self.previews else None
-        preview = picture and picture.fitted(min(PREVIEW_SIZE, max(picture.size))).to_pil()
+        preview = picture and picture.fitted(PREVIEW_SIZE, enlarge=False).to_pil()
         if cancels(self.progress(step, total, preview)):
             raise Cancelled(f"Cancelled at {self.unit} {step} of {total}.")
 

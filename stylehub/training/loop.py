@@ -32,9 +32,8 @@ def train(
 ) -> None:
     """Train until the budget is spent, writing the model to `out` and the run's state beside it as it goes."""
     state_file = out.with_name(f"{out.name}-training") / "state.pt"
-    if saved := _saved_state(
-        state_file, out
-    ):  # a setting that is left out keeps its value, whatever the default is now
+    if saved := _saved_state(state_file, out):
+        # A setting that is left out keeps its value, whatever the default is now.
         left_out = (type(settings).model_fields.keys() - settings.model_fields_set) & saved["identity"].keys()
         settings = settings.model_copy(update={name: saved["identity"][name] for name in left_out})
     identity = settings.model_dump(exclude=_FREE)
