@@ -1,0 +1,35 @@
+"""DINOv2's description of each patch of a picture (Oquab et al. 2023), from which all meaning is read."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from stylehub import inference
+from stylehub.hub.backbones import DINO
+from stylehub.imaging.picture import Pixels, Size, resize, size_of
+
+PATCH, WIDTH, DEPTH = 14, 384, 12
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def grid(size: Size, count: int) -> Size:
+    """The columns and rows of about `count` patches that are as square as a picture of this size allows."""
+    rows = min(max(1, round((count * size[1] / size[0]) ** 0.5)), count)
+    return max(1, round(count / rows)), rows
+
+
+def describe(rgb: Pixels, count: int, device: torch.device) -> Tensor:
+    """About `count` patches of a picture, as (1, 384, rows, columns) in float32."""
+    columns, rows = grid(size_of(rgb), count)
+    return encode(inference.to_tensor(resize(rgb, (columns * PATCH, rows * PATCH)), device)).float()
+
+
+@torch.no_grad()
+def encode(pictures: Tensor, layers: Sequence[int] = (DEPTH,)) -> Tensor:
+    """From a batch in 0..1 whose sides divide by `PATCH`: the outputs of these layers, side by side."""
+    network = DINO.load(pictures.device)
+    mean, deviation = (pictures.new_tensor(values)[:, None, None] for values in (_MEAN, _DEVIATION))
+    states = network(((pictures - mean) / deviation).to(network.dtype), output_hidden_states=True).hidden_states
+    tokens = torch.cat([network.layernorm(states[layer][:, 1:]) for layer in layers], 2)
+    return tokens.unflatten(1, (pictures.shape[2] // PATCH, -1)).permute(0, 3, 1, 2)
