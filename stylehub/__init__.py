@@ -4,10 +4,12 @@ import importlib
 import os
 from types import ModuleType
 
-from stylehub.api import Stylizer, export, load, load_vgg, score, stylize, synthesize
+from stylehub.api import Stylizer, export, fit_look, load, load_vgg, score, stylize, synthesize
 from stylehub.batch.folders import stylize_folder
+from stylehub.batch.single import stylize_file
 from stylehub.errors import Cancelled, ModelError, ParameterError, PictureError, ResourceError, StyleHubError
 from stylehub.hub import models
+from stylehub.imaging.look import Look
 from stylehub.video import stylize_video
 
 # PyTorch reads this as it loads. By default its idle threads spin for so long that, if another program wants a core,
@@ -17,6 +19,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
 
 __all__ = [
     "Cancelled",
+    "Look",
     "ModelError",
     "ParameterError",
     "PictureError",
@@ -24,11 +27,13 @@ __all__ = [
     "StyleHubError",
     "Stylizer",
     "export",
+    "fit_look",
     "load",
     "load_vgg",
     "models",
     "score",
     "stylize",
+    "stylize_file",
     "stylize_folder",
     "stylize_video",
     "synthesize",

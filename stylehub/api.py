@@ -15,9 +15,11 @@ from stylehub.core.method import Method
 from stylehub.core.params import TextureSize
 from stylehub.core.plan import Plan
 from stylehub.core.progress import Progress, Reporter
-from stylehub.errors import ModelError, memory_errors
+from stylehub.errors import ModelError, ParameterError, memory_errors
 from stylehub.files import expanded
 from stylehub.hub import vgg
+from stylehub.imaging import fitting
+from stylehub.imaging.look import Look
 from stylehub.imaging.masks import read_masks
 from stylehub.imaging.picture import Picture, Size
 from stylehub.imaging.reading import PictureSource, read
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from stylehub.scores import Scores
 
 ModelSource = str | os.PathLike[str] | hub.Model
+DEFAULT_LOOK_METHOD, PAIR = "reinhard", "pair"
+_LOOK_SIDE = 2048  # a look is fitted to a sample of the pixels, so a larger picture would only cost time
 
 
 def stylize(
@@ -50,7 +54,7 @@ def stylize(
     previews: bool = True,
     **options: Any,
 ) -> Image.Image:
-    """Give `content` the look of a picture, a model, or a list of them.
+    """Give `content` the look of a picture, a model, a `Look` or a .cube file, or a list of them.
 
     A picture is a path, bytes, a PIL image, a NumPy array or a tensor. A model is a name from `models()`, a
     folder, a checkpoint file or "hf://owner/repo". `options` are the method's own parameters.
@@ -124,6 +128,30 @@ def _checked_device(device: object) -> str | None:
     from stylehub import inference
 
     return str(inference.choose_device(str(device)))
+
+
+@memory_errors()
+def fit_look(photo: PictureSource, reference: Any, *, method: str | None = None, **params: Any) -> Look:
+    """The one smooth mapping of colours that comes nearest to what a colour method does to this photo.
+
+    It takes the method's parameters; the default is "reinhard". With `method="pair"`, `reference` is the photo
+    itself after an edit, and the look repeats the edit.
+    """
+    method, names = method or DEFAULT_LOOK_METHOD, [*(one.name for one in methods.ranked("colour")), PAIR]
+    if method not in names:
+        raise ParameterError(f"A look cannot be fitted by the method {method!r}. Choose from: {', '.join(names)}.")
+    for name, value in params.items():
+        if value is not None and (method == PAIR or name == "mask"):
+            raise ParameterError(f"{name} has no part in fitting this look. Give it when you apply the look.")
+    before = read(photo, "photo")
+    if method == PAIR:
+        return fitting.fit_pair(before, read(reference, "edited photo"))
+    stylizer = Stylizer(reference, method=method, **params)
+    if any(one.category != "colour" for one in stylizer.methods):
+        raise ParameterError("A model paints, which no look can do. Give a picture as the reference.")
+    before = before.fitted(_LOOK_SIDE, enlarge=False)
+    after = stylizer.apply(before)
+    return fitting.fit(before.resized(after.size), after)
 
 
 def synthesize(style: Any, size: int | Size = 512, **params: Any) -> Image.Image:

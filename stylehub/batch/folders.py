@@ -12,6 +12,7 @@ from pydantic import Field
 from stylehub import files
 from stylehub.api import Stylizer
 from stylehub.batch import ledger, sources, tasks
+from stylehub.batch.single import FileOptions
 from stylehub.batch.tasks import FAULTS_OF_ONE_FILE, Outcome, Task
 from stylehub.core import styles
 from stylehub.core.params import Options
@@ -57,7 +58,7 @@ def stylize_folder(
 ) -> Report:
     """Stylize every picture below the folder `content` into the folder `output`, going on past bad files.
 
-    It takes the parameters of `stylize`, and `format`, `overwrite` and `ray`. Results that an earlier run made in
+    It takes the parameters of `stylize_file`, and `format`, `overwrite` and `ray`. Results that an earlier run made in
     the same way are kept. `progress(done, total, outcome)` is called at the start, with no outcome, and after each
     picture; it may return False to cancel.
     """
@@ -66,10 +67,13 @@ def stylize_folder(
     check_callback(progress, "progress", "done", "total", "outcome")
     content, output = files.expanded(content), files.expanded(output)
     options, found = FolderOptions.take(params), sources.find(content, output)
+    keep_metadata = FileOptions.take(params).keep_metadata
     chosen = styles.resolve(style_or_domain)
     # On a cluster the device is the workers' own, which this machine need not have.
     stylizer = Stylizer(chosen, **{key: value for key, value in params.items() if key != "device" or not options.ray})
-    fingerprint = ledger.fingerprint(style_or_domain, chosen, stylizer.plan.models, params)
+    fingerprint = ledger.fingerprint(
+        style_or_domain, chosen, stylizer.plan.models, params | {"keep_metadata": keep_metadata}
+    )
     results = _Output(output, [*found.pictures, *styles.files_named(style_or_domain, params)], options.overwrite)
     report, pending = Report(skipped=found.others), dict[Path, tuple[Task, list[Any]]]()
     refused = [Outcome(path, output / path.relative_to(content), why) for path, why in found.unreadable.items()]
@@ -79,7 +83,7 @@ def stylize_folder(
             if results.ledger.is_current(target, origin := ledger.origin(fingerprint, source)):
                 report.kept.append(target)
             else:
-                results.check(task := Task(source, target, files.scratch_for(target)), origin)
+                results.check(task := Task(source, target, files.scratch_for(target), keep_metadata), origin)
                 pending[source] = task, origin
         except (ParameterError, OSError) as error:
             refused.append(Outcome(source, target, str(error)))
@@ -120,7 +124,7 @@ class _Output:
         self._inputs = {files.identity(path): path for path in inputs}
 
     def check(self, task: Task, origin: list[Any]) -> None:
-        source, target, _ = task
+        source, target = task.source, task.target
         if (found := files.identity(target)) and found in self._inputs:
             raise ParameterError(f"Its result would replace the input {self._inputs[found]}.")
         files.check_output(target)

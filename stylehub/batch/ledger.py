@@ -16,6 +16,7 @@ from stylehub import files, hub
 from stylehub.core import styles
 from stylehub.errors import PictureError
 from stylehub.hub.catalogue import PACKAGE
+from stylehub.imaging.look import Look
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 
@@ -46,6 +47,9 @@ def _program() -> str:
 def _describe(value: Any) -> Any:
     if isinstance(value, hub.Model):
         return [value.name, value.card.model_dump_json()]
+    if isinstance(value, Look):
+        tables = value.curves, value.lattice
+        return [one and [one.domain, hashlib.sha256(one.values.tobytes()).hexdigest()] for one in tables]
     if callable(value):
         return None
     if not _is_picture(value):

@@ -12,6 +12,7 @@ from stylehub.api import Stylizer
 from stylehub.batch.single import read_still
 from stylehub.core.progress import Reporter
 from stylehub.errors import ParameterError, PictureError, ResourceError
+from stylehub.imaging.original import Original
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.writing import write
 from stylehub.video.options import VideoOptions
@@ -24,6 +25,7 @@ class Task(NamedTuple):
     source: Path
     target: Path
     scratch: Path  # where the result is written. Only the folder run itself puts one in its place
+    keep_metadata: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Outcome:
 def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
     """An outcome for each task, as it ends. Painting stays on the caller's thread, where Ctrl-C can stop it."""
     with ThreadPoolExecutor(_AHEAD) as readers, ThreadPoolExecutor(_AHEAD) as writers:
-        submitted = (readers.submit(read_still, task.source, task.target, stylizer) for task in tasks)
+        submitted = (
+            readers.submit(read_still, task.source, task.target, stylizer, task.keep_metadata) for task in tasks
+        )
         reads = deque(islice(submitted, _AHEAD))
         if tasks:
             stylizer.load()  # what fails here would fail every file, so it ends the run
@@ -46,7 +50,7 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
             reads.extend(islice(submitted, 1))
             try:
                 if still := reads.popleft().result():
-                    writes.append(writers.submit(_write, stylizer.apply(still[0]), task, still[1]))
+                    writes.append(writers.submit(_write, stylizer.apply(still[0].picture), task, *still))
                 else:
                     yield _animate(stylizer, task)
             except FAULTS_OF_ONE_FILE as error:
@@ -58,9 +62,9 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
         yield from (future.result() for future in writes)
 
 
-def _write(picture: Picture, task: Task, note: str) -> Outcome:
+def _write(picture: Picture, task: Task, original: Original, note: str) -> Outcome:
     try:
-        write(picture, task.scratch)
+        write(picture, task.scratch, original)
     except FAULTS_OF_ONE_FILE as error:
         return _failed(task, error)
     return Outcome(task.source, task.target, note=note)

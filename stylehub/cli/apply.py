@@ -2,26 +2,20 @@
 
 import argparse
 import os
-from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from stylehub import methods
-from stylehub.api import Stylizer
+from stylehub.batch import single
 from stylehub.batch.folders import FolderOptions, stylize_folder
-from stylehub.batch.single import read_still
-from stylehub.batch.sources import result_names
+from stylehub.batch.single import FileOptions
 from stylehub.batch.tasks import Outcome
 from stylehub.cli import FAILED, flags
 from stylehub.cli.progress import Bar
-from stylehub.core.params import Common, Options, Spec
-from stylehub.core.styles import files_named
+from stylehub.core.params import Common, Options
 from stylehub.errors import ParameterError, PictureError
-from stylehub.files import check_output, expanded
-from stylehub.imaging.writing import write
-from stylehub.video import stylize_video
-from stylehub.video.options import SUFFIXES, VideoOptions
+from stylehub.files import expanded
+from stylehub.video.options import VideoOptions
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -34,7 +28,8 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         "styles",
         metavar="STYLE",
         nargs="+",
-        help="A picture, a name from `stylehub models`, a model folder, a checkpoint or hf://owner/repo; several blend",
+        help="A picture, a .cube file, a name from `stylehub models`, a model folder, a checkpoint or "
+        "hf://owner/repo; several blend",
     )
     parser.add_argument(
         "-o", "--output", metavar="OUT", required=True, help="A file, whose ending names the format, or a folder"
@@ -54,34 +49,15 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         help="White is stylized, black is kept. With several styles: a mask each, or one label picture",
     )
     flags.add_flags(common, Common)
+    flags.add_flags(parser.add_argument_group("a picture or a folder"), FileOptions)
     flags.add_flags(parser.add_argument_group("a folder"), FolderOptions)
     flags.add_flags(parser.add_argument_group("a video"), VideoOptions)
-    _add_method_flags(parser)
+    flags.add_method_flags(parser, methods.available().values())
     parser.set_defaults(run=run)
 
 
-def _add_method_flags(parser: argparse.ArgumentParser) -> None:
-    """One flag for each name, listed under the methods that have it."""
-    takers: dict[str, dict[str, Spec]] = defaultdict(dict)
-    for method in methods.available().values():
-        for spec in flags.typeable(method.options):
-            takers[spec.name][method.name] = spec
-    groups = {title: parser.add_argument_group(title) for title in sorted({", ".join(one) for one in takers.values()})}
-    for specs in takers.values():
-        texts: dict[str, list[str]] = defaultdict(list)
-        for name, spec in specs.items():
-            texts[flags.describe(spec)].append(name)
-        help_text = ". ".join(
-            f"{', '.join(names)}: {text}" if len(texts) > 1 else text for text, names in texts.items()
-        )
-        choices = tuple(dict.fromkeys(choice for spec in specs.values() for choice in spec.choices))
-        flags.add_flag(groups[", ".join(specs)], replace(spec, choices=choices), help_text)
-
-
 def _params(args: argparse.Namespace) -> dict[str, Any]:
-    params = flags.given(args, Common)
-    for method in methods.available().values():
-        params |= flags.given(args, method.options)
+    params = flags.given_to_methods(args) | flags.given(args, FileOptions)
     if args.method is not None:
         params["method"] = args.method
     if args.mask:
@@ -99,19 +75,9 @@ def run(args: argparse.Namespace) -> int | None:
         return _folder(args, content, output, params | flags.given(args, FolderOptions))
     vars(args).pop("overwrite", None)  # a file that is named outright is replaced anyway
     _refuse(args, FolderOptions, "a folder")
-    is_video = content.suffix.lower() in SUFFIXES
-    if args.output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112
-        output /= f"{content.stem}.mp4" if is_video else result_names([Path(content.name)], None)[0]
-    check_output(output, [content, *files_named(args.styles, params)])
     with Bar("step", args.quiet) as bar:
-        stylizer = None if is_video else Stylizer(args.styles, progress=bar, previews=False, **params)
-        if stylizer is None or (still := read_still(content, output, stylizer, "content")) is None:
-            bar.unit, params = "frame", params | flags.given(args, VideoOptions)
-            stylize_video(content, args.styles, output, progress=bar, previews=False, **params)
-            return None
-        _refuse(args, VideoOptions, "a video")
-        picture, note = still
-        write(stylizer.apply(picture), output)
+        params |= flags.given(args, VideoOptions) | {"progress": bar, "previews": False}
+        _, note = single.run(content, args.styles, args.output, params, lambda: setattr(bar, "unit", "frame"))
         if note and not args.quiet:
             bar.say(f"stylehub: {content}: {note}")
     return None

@@ -2,12 +2,16 @@
 
 import argparse
 import contextlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic_core import PydanticUndefined
 
-from stylehub.core.params import Options, Spec
+from stylehub import methods
+from stylehub.core.method import Method
+from stylehub.core.params import Common, Options, Spec
 
 _METAVARS = {"int": "N", "float": "X", "picture": "FILE", "text": "TEXT", "list": "VALUE"}
 
@@ -18,6 +22,24 @@ def add_flags(parser: argparse._ActionsContainer, options_class: type[Options]) 
         add_flag(parser, spec, describe(spec))
 
 
+def add_method_flags(parser: argparse.ArgumentParser, offered: Iterable[Method]) -> None:
+    """One flag for each name, listed under the methods that have it."""
+    takers: dict[str, dict[str, Spec]] = defaultdict(dict)
+    for method in offered:
+        for spec in typeable(method.options):
+            takers[spec.name][method.name] = spec
+    groups = {title: parser.add_argument_group(title) for title in sorted({", ".join(one) for one in takers.values()})}
+    for specs in takers.values():
+        texts: dict[str, list[str]] = defaultdict(list)
+        for name, spec in specs.items():
+            texts[describe(spec)].append(name)
+        help_text = ". ".join(
+            f"{', '.join(names)}: {text}" if len(texts) > 1 else text for text, names in texts.items()
+        )
+        choices = tuple(dict.fromkeys(choice for spec in specs.values() for choice in spec.choices))
+        add_flag(groups[", ".join(specs)], replace(spec, choices=choices), help_text)
+
+
 def typeable(options_class: type[Options]) -> list[Spec]:
     return [spec for spec in options_class.specs() if spec.kind != "callback"]
 
@@ -25,6 +47,11 @@ def typeable(options_class: type[Options]) -> list[Spec]:
 def given(args: argparse.Namespace, options_class: type[Options]) -> dict[str, Any]:
     """The parameters whose flags were typed, ready for `options_class.parse`, which checks them."""
     return {name: getattr(args, name) for name in options_class.model_fields if hasattr(args, name)}
+
+
+def given_to_methods(args: argparse.Namespace) -> dict[str, Any]:
+    declarations: list[type[Options]] = [Common, *(method.options for method in methods.available().values())]
+    return {name: value for options in declarations for name, value in given(args, options).items()}
 
 
 def add_flag(parser: argparse._ActionsContainer, spec: Spec, help_text: str) -> None:

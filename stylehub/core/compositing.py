@@ -15,7 +15,7 @@ from stylehub.errors import memory_errors
 from stylehub.finish import Finish, toning
 from stylehub.imaging import colour
 from stylehub.imaging.palette import Palette, recoloured
-from stylehub.imaging.picture import Picture, Pixels, Size, blend, fit, resize, size_of
+from stylehub.imaging.picture import Picture, Pixels, Size, at_depth, blend, fit, resize, size_of
 from stylehub.imaging.upsampling import upsample
 
 _FAINT = 0.2
@@ -25,7 +25,10 @@ _FAINT = 0.2
 def render(
     plan: Plan, original: Picture, reporter: Reporter, palette: Palette | None = None, *, still: bool = True
 ) -> Picture:
-    """`palette` stands for the content's colours, where they are to be kept. Only a still is finished with paint."""
+    """`palette` stands for the content's colours, where they are to be kept. Only a still is finished with paint.
+
+    The result has the depth of `original`.
+    """
     size, parts = plan.result_size(original.size), plan.weighted_parts
     work_sizes = [plan.work_size(part, original.size) for part in parts]
     for part in parts:
@@ -40,9 +43,9 @@ def render(
     # A running mean, so that only two layers are in memory however many styles there are.
     painted, claimed = None, np.float32(0)
     for part, work_size in zip(parts, work_sizes, strict=True):
-        layer = _paint(
-            plan, part, guide if work_size == size else visible.resized(work_size), guide.rgb, report, palette, still
-        )
+        under = guide if part.method.keeps_depth else guide.at_depth(np.uint8)
+        seen = under if work_size == size else visible.resized(work_size).at_depth(under.rgb.dtype)
+        layer = at_depth(_paint(plan, part, seen, under.rgb, report, palette, still), guide.rgb.dtype)
         claim = _claim(plan, part, size)
         claimed = claimed + claim
         if painted is not None:
@@ -101,7 +104,7 @@ def _paint(
         stroke_size=common.stroke_size if part.paints else 1.0,
     )
     recolour = common.preserve_color == "histogram"
-    if method.takes == "picture":
+    if part.setup.pictures:
         painted = (part.painter_in(palette or Palette.of(seen)) if recolour else part.painter)(job)
     else:
         painted = varied(part.painter, job) if part.paints else part.painter(job)

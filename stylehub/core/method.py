@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from stylehub.core.params import Options
 from stylehub.hub import Card, Model
 from stylehub.hub.download import HubFile
+from stylehub.imaging.look import Look
 from stylehub.imaging.picture import Picture, Pixels, Share
 from stylehub.nets import Kind
 
@@ -25,6 +26,7 @@ class Setup:
     model: Model | None  # for a method with a `network_kind`
     options: Any  # an instance of the method's options
     device: str | None  # as the caller named it, for `inference.choose_device`
+    look: Look | None = None  # if that is the style
 
     @property
     def card(self) -> Card:
@@ -45,7 +47,9 @@ class Job:
     stroke_size: float = 1.0  # the content is this many times smaller than usual, and should get the usual passes
 
 
-Painter = Callable[[Job], Pixels]  # returns new pixels of the content's size; safe to call from several threads
+Painter = Callable[
+    [Job], Pixels
+]  # returns new pixels of the content's size and depth; safe to call from several threads
 
 
 def _network_seconds(setup: Setup, megapixels: float) -> float:
@@ -77,6 +81,7 @@ class Method:
     # The powers of `stroke_size` that divide the work size, and that multiply `style_scale`.
     stroke_powers: tuple[float, float] = 1, 1
     mixes_styles: bool = False  # else each style runs alone and the results are blended
+    keeps_depth: bool = False  # takes and returns 16-bit pixels too; else it is given bytes
     owns_strength: bool = False  # else the result is blended with the content
     detail: Callable[[Setup], float] = lambda setup: 0.5  # see `imaging.upsampling.upsample`
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from stylehub import hub
-from stylehub.core import marks, registry
+from stylehub.core import looks, marks, registry
 from stylehub.core.method import Method, Painter, Setup
 from stylehub.core.params import MAX_STYLE_SCALE, Common, PictureOptions
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError, suggest
 from stylehub.finish.example import Example
 from stylehub.imaging import colour
+from stylehub.imaging.look import Look
 from stylehub.imaging.masks import Regions
 from stylehub.imaging.palette import Palette, recoloured
 from stylehub.imaging.picture import MAX_PIXELS, Picture, Pixels, Size, extent, fit, fit_extent
@@ -77,6 +78,16 @@ class Plan:
     @property
     def weighted_parts(self) -> list[Part]:
         return [part for part in self.parts if any(part.weights)]
+
+    @property
+    def keeps_depth(self) -> bool:
+        """Whether a result deserves its photo's depth and colours: it is a photograph still, or part of it is."""
+        return self.regions is not None or all(part.method.keeps_depth for part in self.weighted_parts)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether a colour's result is the same in every picture, so that a video needs no steadying."""
+        return all(part.setup.look for part in self.weighted_parts) and self.common.preserve_color != "histogram"
 
     def result_size(self, content_size: Size) -> Size:
         size = fit(content_size, self.common.size or max(content_size))
@@ -144,7 +155,12 @@ def _methods(styles: list[Style], name: str | None) -> list[Method]:
     if has_pictures and named.takes != "picture":
         names = ", ".join(model.name for model in hub.models() if model.method == name)
         raise ParameterError(f"The method {name!r} takes a trained model, not a picture. Name one: {names}.")
+    if name is not None and all(isinstance(style, Look) for style in styles):
+        raise ParameterError(f"A look is applied as it is, so {name!r} has nothing to do. Leave method out.")
     for style in styles:
+        if isinstance(style, Look):
+            found.append(looks.METHOD)
+            continue
         found.append(method := named if isinstance(style, Picture) else registry.of_model(style))
         if isinstance(style, Picture):
             continue
@@ -171,7 +187,7 @@ def _parts(
         if model and registry.of_model(model) is not method:
             raise ParameterError(f"{model.name!r} is a {model.method} model. Give it as the style, not as `model`.")
         pictures = [style for index in indices if isinstance(style := styles[index], Picture)]
-        setup = Setup(pictures, model, options, common.device)
+        setup = Setup(pictures, model, options, common.device, first if isinstance(first, Look) else None)
         method = method.specialise(setup) or method
         if method.paints(setup) and isinstance(options, PictureOptions):
             scale = options.style_scale * common.stroke_size ** method.stroke_powers[1]

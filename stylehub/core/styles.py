@@ -10,10 +10,12 @@ from stylehub.core import registry
 from stylehub.core.params import MAX_STYLES, Spec
 from stylehub.errors import ModelError, ParameterError, PictureError, suggest
 from stylehub.files import expanded, identity
+from stylehub.imaging import cube
+from stylehub.imaging.look import Look
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 
-Style = Picture | hub.Model
+Style = Picture | hub.Model | Look
 
 
 def resolve(style_or_domain: Any) -> list[Style]:
@@ -24,9 +26,11 @@ def resolve(style_or_domain: Any) -> list[Style]:
 
 
 def _resolve_one(style: Any) -> Style:
-    if isinstance(style, hub.Model):
+    if isinstance(style, hub.Model | Look):
         return style
     if isinstance(style, str | os.PathLike):
+        if Path(style).suffix.lower() == cube.SUFFIX:
+            return Look.load(style)
         if hub.names_a_model(style):
             return hub.resolve(style)
         # Not pathlib, which raises on a name that is too long.

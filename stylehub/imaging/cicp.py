@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from stylehub.imaging.picture import Pixels, strips
+from stylehub.imaging.picture import Pixels, from_levels, strips
 
 LINEAR, SRGB_CURVE, PQ, HLG = 8, 13, 16, 18
 _BT2020 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
@@ -35,17 +35,21 @@ class Tags(NamedTuple):
         """Whether viewers show it as they would sRGB."""
         return not self.is_hdr and self.transfer != LINEAR and self.primaries not in _TO_BT709.keys() - {1}
 
+    @property
+    def is_display_p3(self) -> bool:
+        return self.primaries in (11, 12) and not self.is_hdr and self.transfer != LINEAR
+
 
 SRGB = Tags(1, SRGB_CURVE)
 
 
-def to_standard(signal: NDArray[Any], tags: Tags, video: bool = False) -> Pixels:
+def to_standard(signal: NDArray[Any], tags: Tags, video: bool = False, depth: DTypeLike = np.uint8) -> Pixels:
     """From RGB of 8 or 16 bits to sRGB, or to video's BT.709, whose displays have a gamma of 2.4."""
     gamma = video and tags.transfer != SRGB_CURVE
     matrix = _TO_BT709.get(tags.primaries, _BT2020 if tags.is_hdr else np.eye(3))
     matrix = matrix * 65535 / (_HEADROOM * _WHITE_NITS if tags.is_hdr else 1)
-    to_light, to_display = _light_table(tags.transfer, gamma), _display_table(tags.is_hdr, gamma)
-    result = np.empty(signal.shape, np.uint8)
+    to_light, to_display = _light_table(tags.transfer, gamma), _display_table(tags.is_hdr, gamma, np.dtype(depth))
+    result = np.empty(signal.shape, depth)
     for strip in strips(signal):
         light = (to_light if signal.itemsize == 2 else to_light[::257]).take(signal[strip])
         if tags.transfer == HLG:  # it records the scene's light, which a 1000-nit display raises to the power 1.2
@@ -68,10 +72,10 @@ def _light_table(transfer: int, gamma: bool) -> NDArray[Any]:
 
 
 @functools.cache
-def _display_table(hdr: bool, gamma: bool) -> Pixels:
+def _display_table(hdr: bool, gamma: bool, depth: np.dtype[Any]) -> Pixels:
     light = np.linspace(0, _HEADROOM if hdr else 1, 65536)
     if hdr:
         excess = np.maximum(light - _KNEE, 0) / (1 - _KNEE)
         light = np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
     signal = np.interp(light, _light_table(SRGB_CURVE, gamma), np.linspace(0, 255, 65536))
-    return np.round(signal).astype(np.uint8)
+    return from_levels(signal.astype(np.float32)[None], depth)[0]

@@ -4,9 +4,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from stylehub.imaging.picture import Pixels, Size, resize, size_of
+from stylehub.imaging.picture import Levels, Pixels, Size, from_levels, level, resize, size_of, to_levels
 
 _TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
@@ -21,7 +21,7 @@ def to_grey(rgb: Pixels) -> Pixels:
 
 def is_grey(rgb: Pixels) -> bool:
     # The sparse look settles nearly every colour picture without a full pass.
-    return all(cv2.norm(part, to_grey(part), cv2.NORM_INF) <= 1 for part in (rgb[::16, ::16], rgb))
+    return all(cv2.norm(part, to_grey(part), cv2.NORM_INF) <= level(rgb) for part in (rgb[::16, ::16], rgb))
 
 
 def with_luminance(colours: Pixels, light: Pixels) -> Pixels:
@@ -39,9 +39,16 @@ def with_broad_colours(rgb: Pixels, model: Pixels, size: Size) -> Pixels:
 
 def to_ycc(rgb: Pixels) -> NDArray[Any]:
     """Luminance and two colour differences, as float32 levels. Grey has differences of 0."""
-    return cv2.transform(rgb.astype(np.float32), _TO_YCC)
+    return cv2.transform(to_levels(rgb), _TO_YCC)
 
 
-def from_ycc(ycc: NDArray[Any]) -> Pixels:
-    levels = cv2.transform(ycc, np.linalg.inv(_TO_YCC))
-    return cv2.convertScaleAbs(cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)[1])
+def from_ycc(ycc: NDArray[Any], depth: DTypeLike = np.uint8) -> Pixels:
+    return from_levels(cv2.transform(ycc, np.linalg.inv(_TO_YCC)), depth)
+
+
+def relit(rgb: Pixels, light: Levels) -> Pixels:
+    """At another luminance. Colour follows the light down. On the way up it grows less, and fades into white."""
+    before, *chroma = cv2.split(to_ycc(rgb))
+    ratio = (light + 8) / (before + 8)
+    gain = np.minimum(ratio, np.sqrt(ratio * (263 - light) / (263 - before))).clip(0, 1.5)
+    return from_ycc(cv2.merge([light, *(plane * gain for plane in chroma)]), rgb.dtype)

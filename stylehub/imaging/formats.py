@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 import pillow_heif
 import pyvips
-from PIL import AvifImagePlugin, BmpImagePlugin, Image, PpmImagePlugin, TiffImagePlugin
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    GifImagePlugin,
+    Image,
+    PngImagePlugin,
+    PpmImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
 from PIL.ExifTags import Base as Tag
 
 from stylehub.errors import PictureError
@@ -38,6 +47,15 @@ _SIGNATURES = {
     "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
     "Photoshop": rb"8BPS",
     "OpenEXR": rb"v/1\x01",
+}
+# Pillow's readers of the formats that can hold several frames or pages.
+SEQUENCE_READERS: dict[str | None, Any] = {
+    "GIF": GifImagePlugin.GifImageFile,
+    "PNG": PngImagePlugin.PngImageFile,
+    "WebP": WebPImagePlugin.WebPImageFile,
+    "TIFF": TiffImagePlugin.TiffImageFile,
+    "AVIF": Image.open,
+    "HEIC": Image.open,
 }
 # What the libraries raise on a broken file.
 DAMAGE = (

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stylehub.imaging.picture import Picture, Pixels, strips
+from stylehub.imaging.picture import Levels, Picture, Pixels, at_depth, from_levels, level, strips, to_levels
 
-Levels = NDArray[Any]  # floats on the scale of bytes, free to leave 0..255
 ColourMap = Callable[[Levels], Levels]  # from (height, width, 3) float32 to the same; may overwrite its argument
 
 _SAMPLES = 2**16
@@ -17,7 +16,7 @@ _WIDEST_SHOULDER = 32.0  # levels at each end of the range that make room for wh
 
 
 def sample(picture: Picture) -> tuple[Pixels, NDArray[Any]]:
-    """A row of visible colours spread evenly over the picture, and how much each counts, summing to 1."""
+    """A row of visible colours as bytes, spread evenly over the picture, and how much each counts, summing to 1."""
     pixels = picture.rgb.reshape(-1, 3)
     opacity = None if picture.is_uniformly_opaque else picture.alpha.ravel()  # type: ignore[union-attr]
     if opacity is not None:
@@ -28,7 +27,7 @@ def sample(picture: Picture) -> tuple[Pixels, NDArray[Any]]:
         golden = chosen * 0.6180339887
         chosen = ((chosen + golden - np.floor(golden)) * (len(pixels) / _SAMPLES)).astype(np.intp)
     weights = np.ones(len(chosen)) if opacity is None else opacity[chosen]
-    return pixels.take(chosen, axis=0)[None], weights / weights.sum()
+    return at_depth(pixels.take(chosen, axis=0)[None], np.uint8), weights / weights.sum()
 
 
 def apply_map(rgb: Pixels, colour_map: ColourMap, colours: Pixels) -> Pixels:
@@ -36,14 +35,14 @@ def apply_map(rgb: Pixels, colour_map: ColourMap, colours: Pixels) -> Pixels:
     landed = np.sort(colour_map(colours[:, :: colours.shape[1] // 4096 + 1].astype(np.float32)), axis=None)
     outliers = len(landed) // 500
     below, above = -float(landed[outliers]), float(landed[-1 - outliers]) - 255
-    result = np.empty(rgb.shape, np.uint8)
+    result = np.empty(rgb.shape, rgb.dtype)
     for strip in strips(rgb, 2**14):
-        levels = colour_map(rgb[strip].astype(np.float32))
+        levels = colour_map(to_levels(rgb[strip]))
         if above > 1:
             _bend(levels, 255, above)
         if below > 1:
             _bend(levels, 0, -below)
-        cv2.convertScaleAbs(cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)[1], result[strip])
+        from_levels(levels, rgb.dtype, result[strip])
     return result
 
 
@@ -91,18 +90,26 @@ def _isotonic(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
     return np.repeat([pool[0] for pool in pools], [pool[2] for pool in pools])
 
 
+def look_up(pixels: Pixels, table: NDArray[Any]) -> NDArray[Any]:
+    """The table has a row for each value of the pixels' depth, and a column for each channel if they have several."""
+    return cv2.LUT(pixels, table[:, None])
+
+
 def apply_curves(rgb: Pixels, curves: NDArray[Any]) -> Pixels:
     """Send each channel through its column of `curves`, as `matching_curve` gives them.
 
-    Where a curve is steep, one level in stands for several out. Each pixel takes the one nearest to the mean of its
+    Where a curve is steep, one byte in stands for several out. Each pixel takes the one nearest to the mean of its
     neighbours, so that a smooth sky stays smooth instead of breaking into bands.
     """
+    if level(rgb) > 1:
+        fine = np.stack([np.interp(np.arange(65536) / 257, np.arange(256), curve) for curve in curves.T], 1)
+        return look_up(rgb, from_levels(fine.astype(np.float32), rgb.dtype))
     middle = np.rint(curves)
     edges = np.concatenate([curves[:1], (curves[1:] + curves[:-1]) / 2, curves[-1:]])
     lowest, highest = np.minimum(np.ceil(edges[:-1]), middle), np.maximum(np.floor(edges[1:]), middle)
 
     def through(table: NDArray[Any]) -> Pixels:
-        return cv2.LUT(rgb, table.clip(0, 255).astype(np.uint8)[:, None])
+        return look_up(rgb, table.clip(0, 255).astype(np.uint8))
 
     result = cv2.blur(through(middle), (9, 9))
     return cv2.min(cv2.max(result, through(lowest), result), through(highest), result)

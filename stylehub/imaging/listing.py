@@ -5,23 +5,12 @@ import os
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from PIL import GifImagePlugin, Image, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from stylehub.files import Identity, identity
 from stylehub.imaging import formats, writing
+from stylehub.imaging.formats import SEQUENCE_READERS
 
 _SUFFIXES = {*writing.FORMATS, ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".mpo", ".jxl"}
-# Pillow's readers of the formats that can hold several frames or pages.
-SEQUENCE_READERS: dict[str | None, Any] = {
-    "GIF": GifImagePlugin.GifImageFile,
-    "PNG": PngImagePlugin.PngImageFile,
-    "WebP": WebPImagePlugin.WebPImageFile,
-    "TIFF": TiffImagePlugin.TiffImageFile,
-    "AVIF": Image.open,
-    "HEIC": Image.open,
-}
 
 
 @dataclass

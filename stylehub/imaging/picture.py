@@ -5,12 +5,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from PIL import Image, ImageColor
 
 from stylehub.errors import PictureError
 
-Pixels = NDArray[Any]  # uint8 sRGB, (height, width, 3); or one plane, (height, width)
+Pixels = NDArray[Any]  # sRGB, (height, width, 3), or one plane; uint8, or uint16 where depth is kept
+Levels = NDArray[Any]  # float32 on the scale of bytes, whatever the depth; free to leave 0..255
 Share = NDArray[Any]  # float32 from 0 to 1, (height, width)
 Size = tuple[int, int]  # width, height
 
@@ -30,6 +31,28 @@ def check_size(size: tuple[int, ...], role: str, max_pixels: int = MAX_PIXELS) -
 
 def size_of(array: NDArray[Any]) -> Size:
     return array.shape[1], array.shape[0]
+
+
+def level(pixels: Pixels) -> int:
+    """What one level of a byte is at these pixels' depth."""
+    return 257 if pixels.dtype == np.uint16 else 1
+
+
+def to_levels(pixels: Pixels) -> Levels:
+    return pixels.astype(np.float32) if level(pixels) == 1 else np.divide(pixels, 257, dtype=np.float32)
+
+
+def from_levels(levels: Levels, depth: DTypeLike = np.uint8, out: Pixels | None = None) -> Pixels:
+    """Rounded and clipped. `levels` may be overwritten."""
+    if depth == np.uint16:
+        return cv2.addWeighted(levels, 257, levels, 0, 0, out, cv2.CV_16U)
+    return cv2.convertScaleAbs(cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)[1], out)
+
+
+def at_depth(pixels: Pixels, depth: DTypeLike) -> Pixels:
+    if pixels.dtype == depth:
+        return pixels
+    return pixels * np.uint16(257) if depth == np.uint16 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
 
 
 def fit(size: Size, long_side: float, *, enlarge: bool = True) -> Size:
@@ -67,16 +90,20 @@ def strips(array: NDArray[Any], pixels: int = 2**19) -> list[slice]:
 
 def blend(under: Pixels, over: Pixels, amount: Pixels) -> Pixels:
     """`over` where the amount is 255 and exactly `under` where it is 0."""
-    result = np.empty(under.shape, np.uint8)
+    result = np.empty(under.shape, under.dtype)
     for strip in strips(under):
         share = amount[strip].astype(np.float32) / 255
-        result[strip] = cv2.blendLinear(over[strip], under[strip], share, 1 - share)
+        if level(under) == 1:
+            result[strip] = cv2.blendLinear(over[strip], under[strip], share, 1 - share)
+        else:  # OpenCV's blend has no 16 bits, and in floats it is not exact at the ends
+            change = np.subtract(over[strip], under[strip], dtype=np.float32)
+            result[strip] = np.rint(under[strip] + change * (share[..., None] if under.ndim == 3 else share))
     return result
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Upright 8-bit sRGB with optional opacity. The arrays may be the caller's own: never write to them."""
+    """Upright sRGB with optional 8-bit opacity. The arrays may be the caller's own: never write to them."""
 
     rgb: Pixels
     alpha: Pixels | None = None
@@ -96,6 +123,9 @@ class Picture:
             return None
         return self.alpha.astype(np.float32) / 255
 
+    def at_depth(self, depth: DTypeLike) -> "Picture":
+        return self if self.rgb.dtype == depth else Picture(at_depth(self.rgb, depth), self.alpha)
+
     def resized(self, size: Size) -> "Picture":
         return Picture(resize(self.rgb, size), None if self.alpha is None else resize(self.alpha, size))
 
@@ -108,18 +138,19 @@ class Picture:
             return self
         visible = (self.alpha > 0).astype(np.uint8) * 255
         small = fit(self.size, 256, enlarge=False)
-        colours = resize(cv2.copyTo(self.rgb, visible), small).astype(np.float32)
+        colours = to_levels(resize(cv2.copyTo(self.rgb, visible), small))
         fill = _spread(colours, resize(visible, small)[..., None].astype(np.float32) / 255)
-        return Picture(cv2.copyTo(self.rgb, visible, resize(cv2.convertScaleAbs(fill), self.size)), self.alpha)
+        return Picture(cv2.copyTo(self.rgb, visible, resize(from_levels(fill, self.rgb.dtype), self.size)), self.alpha)
 
     def on(self, colour: str) -> "Picture":
         """Laid on a blank canvas, and so opaque."""
         if self.alpha is None:
             return self
-        return Picture(blend(np.full_like(self.rgb, ImageColor.getrgb(colour)), self.rgb, self.alpha))
+        canvas = np.full_like(self.rgb, np.multiply(ImageColor.getrgb(colour), level(self.rgb)))
+        return Picture(blend(canvas, self.rgb, self.alpha))
 
     def to_pil(self) -> Image.Image:
-        image = Image.fromarray(self.rgb)
+        image = Image.fromarray(at_depth(self.rgb, np.uint8))
         if self.alpha is not None:
             image.putalpha(Image.fromarray(self.alpha))
         return image

@@ -37,20 +37,31 @@ def read_raster(source: PictureSource, role: str = "picture", max_pixels: int = 
     if isinstance(source, bytes | bytearray | memoryview):
         return formats.decode(bytes(source), role, max_pixels)
     if isinstance(source, str | os.PathLike):
-        role = f"{role} {Path(source).name!r:.80}"
-        with _open(source, role) as file:
-            return read_raster(file, role, max_pixels)
+        return formats.decode(*contents(source, role), max_pixels)
     _check_readable(source, role)
+    if not isinstance(source, Image.Image):
+        return formats.decode(_rest_if_a_picture(source, role), role, max_pixels)
     try:
-        if isinstance(source, Image.Image):
-            return formats.from_pillow(source, role, max_pixels)
-        with contextlib.suppress(AttributeError, OSError):  # a stream cannot go back
-            source.seek(0)
-        head = source.read(formats.HEAD_BYTES)
-        data = head + source.read() if formats.recognise(head) else head
+        return formats.from_pillow(source, role, max_pixels)
     except formats.DAMAGE as error:
         raise formats.damaged(role, error) from None
-    return formats.decode(data, role, max_pixels)
+
+
+def contents(path: str | os.PathLike[str], role: str) -> tuple[bytes, str]:
+    """A picture file's bytes, and the role with the file's name."""
+    role = f"{role} {Path(path).name!r:.80}"
+    with _open(path, role) as file:
+        return _rest_if_a_picture(file, role), role
+
+
+def _rest_if_a_picture(file: BinaryIO, role: str) -> bytes:
+    try:
+        with contextlib.suppress(AttributeError, OSError):  # a stream cannot go back
+            file.seek(0)
+        head = file.read(formats.HEAD_BYTES)
+        return head + file.read() if formats.recognise(head) else head
+    except formats.DAMAGE as error:
+        raise formats.damaged(role, error) from None
 
 
 def _open(path: str | os.PathLike[str], role: str) -> BinaryIO:

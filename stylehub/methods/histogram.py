@@ -9,7 +9,7 @@ from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
 from stylehub.imaging.palette import Palette, recoloured
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.colour import PaletteOptions, scaled_style
+from stylehub.methods.colour import PaletteOptions, heeding_exposure, scaled_style
 
 
 class HistogramOptions(PaletteOptions):
@@ -45,7 +45,8 @@ METHOD = Method(
     category="colour",
     rank=50,
     options=HistogramOptions,
-    prepare=prepare,
+    prepare=heeding_exposure(prepare),
+    keeps_depth=True,
     cpu_seconds=lambda setup, megapixels: 0.01 * megapixels,
     detail=lambda setup: 1.0,
 )

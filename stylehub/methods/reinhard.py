@@ -10,7 +10,7 @@ from stylehub.core.method import Job, Method, Painter, Setup
 from stylehub.imaging import grading
 from stylehub.imaging.palette import Palette
 from stylehub.imaging.picture import Pixels
-from stylehub.methods.colour import PaletteOptions, scaled_style
+from stylehub.methods.colour import PaletteOptions, heeding_exposure, scaled_style
 
 _CONES = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]])
 _OPPONENTS = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
@@ -58,7 +58,8 @@ METHOD = Method(
     category="colour",
     rank=40,
     options=PaletteOptions,
-    prepare=prepare,
+    prepare=heeding_exposure(prepare),
+    keeps_depth=True,
     cpu_seconds=lambda setup, megapixels: 0.01 * megapixels,
     detail=lambda setup: 1.0,
 )

@@ -5,13 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 from stylehub.core.method import Job, Method, Painter, Setup
-from stylehub.core.params import PictureOptions
 from stylehub.imaging.picture import Pixels
+from stylehub.methods.colour import ColourOptions
 
 _MODEL_SIDE = 1024
 
 
-class TwoScaleOptions(PictureOptions):
+class TwoScaleOptions(ColourOptions):
     toning: Literal["content", "style"] = Field(
         "content", description="Keep the photo's colours, or take the style's toning, such as sepia or black and white"
     )
@@ -25,7 +25,7 @@ def prepare(setup: Setup) -> Painter:
     tones = ToneModel.of(model.fitted(_MODEL_SIDE, enlarge=False), options.style_scale)
 
     def paint(job: Job) -> Pixels:
-        return transfer(job.content, tones, options.texture, toned=options.toning == "style")
+        return transfer(job.content, tones, options.texture, options.toning == "style", options.keep_exposure)
 
     return paint
 
@@ -39,6 +39,7 @@ METHOD = Method(
     rank=60,
     options=TwoScaleOptions,
     prepare=prepare,
+    keeps_depth=True,
     work_size=lambda setup, size: min(size, 4096),
     max_work_pixels=50_000_000,
     max_work_side=32_000,  # OpenCV's remap counts in 16 bits

@@ -44,5 +44,6 @@ def with_gradient(plane: Plane, changes: Gradient, reach: float) -> Plane:
     convergence[:, :-1] -= across
     rows, columns = ((2 - 2 * np.cos(np.pi * np.arange(n) / n)).astype(np.float32) for n in padded.shape)
     spectrum: Plane = cv2.dct(padded, padded)
+    spectrum[0, 0] = 0  # differences sum to nothing, and what rounding leaves would be multiplied most
     spectrum /= rows[:, None] + (columns + np.float32(reach**-2))
     return plane + cv2.idct(spectrum, spectrum)[:height, :width]

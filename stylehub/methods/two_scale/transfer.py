@@ -1,6 +1,6 @@
 """Giving a photograph the large-scale tones, the local texture and the toning of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import cv2
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stylehub.imaging import colour, grading
-from stylehub.imaging.picture import Picture, Pixels, strips
+from stylehub.imaging.picture import Picture, Pixels, strips, to_levels
 from stylehub.methods.two_scale.bilateral import Plane
 from stylehub.methods.two_scale.layers import Layers, from_log, to_log
 from stylehub.methods.two_scale.poisson import with_gradient_between
@@ -35,28 +35,27 @@ class ToneModel:
         return cls(base, texture, light, _toning(model))
 
 
-def transfer(photo: Picture, tones: ToneModel, texture: float, toned: bool) -> Pixels:
+def transfer(photo: Picture, tones: ToneModel, texture: float, toned: bool, keep_exposure: bool) -> Pixels:
     light = _log_luminance(photo)
     clean = _without_grain(light)
+    layers = Layers(clean, photo.opacity)
+    if keep_exposure:
+        tones = replace(tones, base=layers.histogram(layers.base), light=layers.histogram(layers.light))
     # The grain goes round the transfer, and comes back no stronger than it was.
-    light += _relit(Layers(clean, photo.opacity), tones, texture) - clean
-    result = np.empty(photo.rgb.shape, np.uint8)
+    light += _relit(layers, tones, texture) - clean
+    result = np.empty(photo.rgb.shape, photo.rgb.dtype)
     for strip in strips(light, 2**15):
         luminance = from_log(light[strip]).clip(0, 255)
         if toned:
             chroma = cv2.split(tones.toning.take(np.rint(luminance).astype(np.intp), axis=0))
+            result[strip] = colour.from_ycc(cv2.merge([luminance, *chroma]), result.dtype)
         else:
-            before, *chroma = cv2.split(colour.to_ycc(photo.rgb[strip]))
-            # Colour follows the light down. On the way up it grows less, and fades into white.
-            ratio = (luminance + 8) / (before + 8)
-            gain = np.minimum(ratio, np.sqrt(ratio * (263 - luminance) / (263 - before))).clip(0, 1.5)
-            chroma = [plane * gain for plane in chroma]
-        result[strip] = colour.from_ycc(cv2.merge([luminance, *chroma]))
+            result[strip] = colour.relit(photo.rgb[strip], luminance)
     return result
 
 
 def _log_luminance(picture: Picture) -> Plane:
-    return to_log(colour.luminance(picture.rgb).astype(np.float32))
+    return to_log(to_levels(colour.luminance(picture.rgb)))
 
 
 def _without_grain(light: Plane) -> Plane:
