@@ -112,7 +112,7 @@ def _remembered(pixels: bytes, shape: tuple[int, ...], device: str | None) -> Em
 
 
 @torch.no_grad()
-def embed(rgb: Pixels, device: str | None = None, on_layer: Callable[[int, int], Any] | None = None) -> Embedding:
+def embed(rgb: Pixels, device: str | None = None, progress: Callable[[int, int, None], Any] | None = None) -> Embedding:
     """The slow step. It goes layer by layer, because the encoder's own `forward` takes only its square."""
     chosen = inference.choose_device(device)
     encoder, picture = SAM.load(chosen).vision_encoder, inference.to_tensor(_shrunk(rgb), chosen)
@@ -124,8 +124,8 @@ def embed(rgb: Pixels, device: str | None = None, on_layer: Callable[[int, int],
     x = x.permute(0, 2, 3, 1)
     for done, layer in enumerate(encoder.layers, 1):
         x = layer(x)
-        if on_layer:
-            on_layer(done, len(encoder.layers))
+        if progress:
+            progress(done, len(encoder.layers), None)
     return Embedding(encoder.neck(x).float())
 
 

@@ -18,8 +18,8 @@ from stylehub.ui.widgets import RAW, scripted, view_of
 
 SIDE = 1024
 _MARKUP = """
-<div class="palette" role="group" aria-label="Colours"></div>
-<div class="easel"><div class="sheet"><canvas aria-label="Canvas"></canvas></div></div>
+<div class="bar"><div class="palette" role="group" aria-label="Colours"></div>{selecting}</div>
+<div class="easel"><div class="sheet"><canvas aria-label="Canvas"></canvas></div><div class="notice"></div></div>
 <div class="tools">
   <button type="button" data-tool="brush">Brush</button>
   <button type="button" data-tool="box">Box</button>
@@ -47,18 +47,22 @@ def sheet(
         "size": size and fit(size, SIDE, enlarge=False),
         "paper": paper,
         "backdrop": backdrop and storage.url_of(Path(backdrop)),
+        "photo": backdrop and {"path": str(backdrop)},
         "strokes": strokes and storage.to_data_url(strokes.fitted(SIDE, enlarge=False)),
         "tool": tool,
         "width": width,
     }
 
 
-def canvas(value: dict[str, Any], elem_id: str) -> gr.HTML:
-    """Its `input` event follows each stroke."""
-    return scripted("canvas.js", _MARKUP, value, elem_id=elem_id, elem_classes="canvas")
+def canvas(value: dict[str, Any], elem_id: str, selecting: str = "", **options: Any) -> gr.HTML:
+    """Its `input` event follows each stroke. `selecting` is the markup of the tools that select."""
+    markup = _MARKUP.format(selecting=selecting)
+    return scripted("canvas.js", markup, value, elem_id=elem_id, elem_classes="canvas", **options)
 
 
-def follow(service: Service, surface: gr.HTML, photo: gr.Image, palette: Mapping[str, str]) -> None:
+def follow(
+    service: Service, surface: gr.HTML, photo: gr.Image, palette: Mapping[str, str], tool: str = "brush"
+) -> None:
     """Lay each photo that is uploaded under a clean canvas."""
 
     async def lay(picture: Any) -> Any:
@@ -66,7 +70,7 @@ def follow(service: Service, surface: gr.HTML, photo: gr.Image, palette: Mapping
             view = await service.quick.run(lambda _: view_of(service, picture, "photo"))
         except StyleHubError:  # the photo's own box says what is wrong
             view = None
-        return gr.update(value=sheet(palette, backdrop=view))
+        return gr.update(value=sheet(palette, backdrop=view, tool=tool))
 
     gr.on([photo.upload, photo.clear], lay, photo, surface, concurrency_id="jobs", trigger_mode="always_last", **RAW)
 

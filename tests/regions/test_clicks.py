@@ -84,7 +84,7 @@ def test_on_sams_own_square_the_steps_equal_the_librarys(tiny, monkeypatch):
     mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])[..., None, None]
     points, labels = torch.tensor([[[[200.0, 700], [900, 50]]]]), torch.tensor([[[1, 0]]])
     expected = tiny((inference.as_batch(rgb) - mean) / deviation, points, labels)
-    assert layers == [(1, 2), (2, 2)]
+    assert layers == [(1, 2, None), (2, 2, None)]
     np.testing.assert_allclose(masks, expected.pred_masks[0, 0], atol=1e-4 * masks.std())
     np.testing.assert_allclose(overlaps, expected.iou_scores[0, 0], atol=1e-5)
 

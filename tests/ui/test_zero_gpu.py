@@ -9,11 +9,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
-from app_process import running, until
+from app_process import EXAMPLES, running, until
 from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect
+from test_selecting import SHUTTLE, SUIT, WALL, click, colours, opened
 
 from stylehub import stylize
 
@@ -130,6 +131,14 @@ def test_a_video_asks_for_no_gpu(space, visit):
     before, page = len(space.asked("/schedule")), visit(space, "Video")
     page.locator("#video .tile").first.click()
     expect(page.locator("#video .status p")).to_contain_text("Done", timeout=300_000)
+    assert len(space.asked("/schedule")) == before
+
+
+def test_clicks_ask_for_no_gpu(space, visit):
+    before, page = len(space.asked("/schedule")), opened(visit, space, EXAMPLES / "astronaut.jpg")
+    click(page, SUIT)
+    click(page, SHUTTLE)
+    assert colours(page, SUIT, SHUTTLE, WALL) == ["Pink", "Pink", None]
     assert len(space.asked("/schedule")) == before
 
 

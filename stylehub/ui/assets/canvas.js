@@ -1,13 +1,17 @@
-// Runs inside gr.HTML, which provides element, props, trigger and watch. The value is made by canvas.sheet().
+// Runs inside gr.HTML, which provides element, props, server, trigger and watch. The value is made by canvas.sheet().
 const SIDE = 1024;
 const UNDO_DEPTH = 20;
+const DRAG = 8; // screen pixels from which a click is a stroke
 const find = (selector) => element.querySelector(selector);
 const canvas = find("canvas");
 const pen = canvas.getContext("2d", { willReadFrequently: true });
 const widthControl = find("input");
 let colour, tool, stroke, shown, setup;
 let history = [];
+let asks = []; // selections that await the server, oldest first
+let clicks = []; // those that were answered
 
+const erasing = () => tool === "eraser" || tool === "remove";
 const picture = (url) =>
   new Promise((resolve) => Object.assign(new Image(), { onload() { resolve(this); }, onerror: () => resolve(null), src: url }));
 
@@ -40,7 +44,9 @@ async function load() {
     backgroundImage: backdrop ? `url("${backdrop.src}")` : "none",
   });
   find(".sheet").style.setProperty("--ratio", canvas.width / canvas.height);
-  history = [];
+  [history, clicks] = [[], []];
+  forget();
+  say();
   if (setup !== (setup = JSON.stringify([value.palette, value.tool, value.width]))) {
     find(".palette").replaceChildren(...value.palette.map(swatch));
     colour = value.palette[0][1];
@@ -61,10 +67,14 @@ function remember() {
   history = [...history.slice(1 - UNDO_DEPTH), pen.getImageData(0, 0, canvas.width, canvas.height)];
 }
 
-function extend(event) {
+function place(event) {
   const box = canvas.getBoundingClientRect();
-  const point = [((event.clientX - box.left) * canvas.width) / box.width, ((event.clientY - box.top) * canvas.height) / box.height];
-  pen.globalCompositeOperation = tool === "eraser" ? "destination-out" : "source-over";
+  return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+}
+
+function extend(event) {
+  const point = place(event).map((share, axis) => share * (axis ? canvas.height : canvas.width));
+  pen.globalCompositeOperation = erasing() ? "destination-out" : "source-over";
   pen.fillStyle = pen.strokeStyle = colour;
   if (tool === "box") {
     const [x, y] = (stroke.start ??= point).map(Math.round);
@@ -73,7 +83,7 @@ function extend(event) {
     return;
   }
   // The size is in five-hundredths of the long side, so a stroke looks the same on any screen.
-  const width = (Math.max(widthControl.value, tool === "eraser" ? 15 : 1) * Math.max(canvas.width, canvas.height)) / 500;
+  const width = (Math.max(widthControl.value, erasing() ? 15 : 1) * Math.max(canvas.width, canvas.height)) / 500;
   Object.assign(pen, { lineWidth: width, lineCap: "round" });
   pen.beginPath();
   pen.moveTo(...(stroke.last ?? [point[0] - 0.01, point[1]]));
@@ -81,30 +91,113 @@ function extend(event) {
   pen.stroke();
 }
 
+function say(markup = "") {
+  find(".notice").innerHTML = markup;
+}
+
+// A selection is a `point` or a `name`, and a `colour`, which is null to remove.
+function ask(selection) {
+  if (selection.point) {
+    selection.dot = find(".sheet").appendChild(Object.assign(document.createElement("span"), { className: "dot" }));
+    Object.assign(selection.dot.style, { left: `${100 * selection.point[0]}%`, top: `${100 * selection.point[1]}%` });
+  }
+  if (asks.push(selection) === 1) answer(selection);
+}
+
+function forget(from = 0) {
+  for (const { dot } of asks.splice(from)) dot?.remove();
+}
+
+// Whether an earlier click still shows, and so was not undone or painted over.
+function stands({ point: [x, y], colour }) {
+  const [red, green, blue, opacity] = pen.getImageData(x * canvas.width, y * canvas.height, 1, 1).data;
+  return colour === (opacity < 128 ? null : `#${((1 << 24) | (red << 16) | (green << 8) | blue).toString(16).slice(1)}`);
+}
+
+async function answer(selection) {
+  const { point, name, colour } = selection;
+  const elsewhere = (click) => point && Math.hypot(click.point[0] - point[0], click.point[1] - point[1]) > 0.02;
+  const avoid = clicks.filter((click) => click.colour !== colour && elsewhere(click) && stands(click)).map((click) => click.point);
+  const { photo, strokes } = JSON.parse(JSON.stringify(props.value));
+  let reply;
+  do {
+    const question = { photo, strokes, point, name, avoid: avoid.slice(-32), remove: !colour };
+    reply = await server.select(question).catch(() => null);
+    if (asks[0] !== selection) return;
+    say(reply?.thing ? "" : (reply?.notice ?? '<p role="alert"><span>The server did not answer. Try again.</span></p>'));
+  } while (reply?.pending);
+  const [thing, seam] = await Promise.all([reply?.thing, reply?.seam].map((url) => url && picture(url)));
+  while (stroke) await new Promise(requestAnimationFrame);
+  if (asks[0] !== selection) return;
+  if (thing) {
+    remember();
+    fill(thing, colour, "source-over");
+    fill(seam, colour, "destination-over");
+    if (point) clicks.push(selection);
+    send();
+  }
+  asks.shift().dot?.remove();
+  if (!thing && !reply?.absent) forget(); // the rest would fail in the same way
+  if (asks.length) answer(asks[0]);
+}
+
+function fill(mask, colour, operation) {
+  const layer = Object.assign(document.createElement("canvas"), { width: canvas.width, height: canvas.height });
+  const tint = layer.getContext("2d", { willReadFrequently: true });
+  tint.drawImage(mask, 0, 0, layer.width, layer.height);
+  Object.assign(tint, { globalCompositeOperation: "source-in", fillStyle: colour ?? "black" }).fillRect(0, 0, layer.width, layer.height);
+  pen.globalCompositeOperation = colour ? operation : "destination-out";
+  pen.drawImage(layer, 0, 0);
+}
+
+function begin(event) {
+  stroke.click = null;
+  remember();
+  extend(event);
+}
+
 canvas.addEventListener("pointerdown", (event) => {
   if (stroke || event.button) return;
   canvas.setPointerCapture(event.pointerId);
-  remember();
-  stroke = { pointer: event.pointerId };
+  if (!asks.length) say();
+  stroke = { pointer: event.pointerId, click: event };
+  if (tool !== "select" && tool !== "remove") begin(event);
+});
+canvas.addEventListener("pointermove", (event) => {
+  if (stroke?.pointer !== event.pointerId) return;
+  const { click } = stroke;
+  if (click && Math.hypot(event.clientX - click.clientX, event.clientY - click.clientY) < DRAG) return;
+  if (click) begin(click);
   extend(event);
 });
-canvas.addEventListener("pointermove", (event) => stroke?.pointer === event.pointerId && extend(event));
-canvas.addEventListener("lostpointercapture", () => {
+canvas.addEventListener("pointerup", (event) => {
+  if (stroke?.pointer !== event.pointerId || !stroke.click) return;
+  const point = place(stroke.click).map((share) => Math.min(Math.max(share, 0), 0.9999));
+  ask({ point, colour: erasing() || event.altKey ? null : colour });
+});
+canvas.addEventListener("lostpointercapture", (event) => {
+  if (stroke?.pointer !== event.pointerId) return;
+  if (!stroke.click) send();
   stroke = null;
-  send();
 });
 element.addEventListener("click", ({ target: { dataset } }) => {
-  if (dataset.colour) [colour, tool] = [dataset.colour, tool === "eraser" ? props.value.tool : tool];
+  if ((dataset.colour || dataset.region) && erasing()) tool = props.value.tool;
+  if (dataset.colour) colour = dataset.colour;
   if (dataset.tool) tool = dataset.tool;
-  if (dataset.action === "undo" && history.length) {
+  if (dataset.region) ask({ name: dataset.region, colour });
+  if (dataset.action === "undo" && asks.length) forget(-1);
+  else if (dataset.action === "undo" && history.length) {
     pen.putImageData(history.pop(), 0, 0);
     send();
   }
   if (dataset.action === "clear") {
+    clicks = [];
+    forget();
     remember();
     pen.clearRect(0, 0, canvas.width, canvas.height);
     send();
   }
+  if (dataset.action && !asks.length) say();
   mark();
 });
 watch("value", load);

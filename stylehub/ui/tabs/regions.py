@@ -1,4 +1,4 @@
-"""A style for each painted part of a photo."""
+"""A style for each selected or painted part of a photo."""
 
 from functools import partial
 from itertools import zip_longest
@@ -15,7 +15,7 @@ from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server.requests import Request
 from stylehub.server.service import Service
-from stylehub.ui import canvas
+from stylehub.ui import canvas, selecting
 from stylehub.ui.controls import Settings, Values
 from stylehub.ui.forms import name_of
 from stylehub.ui.runner import ResultView
@@ -24,20 +24,19 @@ from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, 
 TITLE = "Regions"
 PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
 _COLOURS = [ImageColor.getrgb(colour) for colour in PALETTE.values()]
+_sheet = partial(canvas.sheet, PALETTE, tool="select")
 EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
 def build(service: Service) -> None:
-    intro("Brush over what should change, with a colour for each style. The rest keeps its exact pixels.")
+    intro("Click to select a thing or drag to brush, with a colour for each style. The rest keeps its exact pixels.")
     choices: list[StyleChoice] = []
 
     def castle(files: list[str]) -> dict[Any, Any]:
         strokes = read(example("castle-regions.png"))
         assert strokes.alpha is not None
         used = nearest(strokes.rgb, _COLOURS) < len(files)
-        sheet = canvas.sheet(
-            PALETTE, backdrop=example("castle.jpg"), strokes=Picture(strokes.rgb, used * strokes.alpha)
-        )
+        sheet = _sheet(backdrop=example("castle.jpg"), strokes=Picture(strokes.rgb, used * strokes.alpha))
         values = {photo: example("castle.jpg"), surface: sheet}
         for choice, file in zip_longest(choices, files):
             values |= choice.showing(file)
@@ -50,7 +49,7 @@ def build(service: Service) -> None:
                 for name in PALETTE:
                     with gr.Column(min_width=120, elem_classes=["slot", name.lower()]):
                         choices.append(StyleChoice(service, f"{name} style", 114))
-            surface = canvas.canvas(canvas.sheet(PALETTE), "regions-canvas")
+            surface = selecting.canvas_that_selects(service, _sheet(), "regions-canvas")
         with gr.Column(min_width=320):
             parts = [photo, surface, *(part for choice in choices for part in choice.parts)]
             shown = [
@@ -58,16 +57,16 @@ def build(service: Service) -> None:
             ]
             button = gr.Button("Stylize", variant="primary")
             filled = examples(shown, parts)
-            result = ResultView(service, "Add a photo and a style, brush over the photo, then press Stylize.")
+            result = ResultView(service, "Add a photo and a style, click what should change, then press Stylize.")
             settings = Settings(methods.ranked("painting", "colour"))
-    canvas.follow(service, surface, photo, PALETTE)
+    canvas.follow(service, surface, photo, PALETTE, "select")
 
     def take(values: Values) -> Request:
         content = service.picture(values[photo], "photo")
         strokes = canvas.strokes(service, values[surface])
         masks = _masks(strokes) if strokes else {}
         if not masks:
-            raise ParameterError("Nothing is painted yet. Brush over the part of the photo to change.")
+            raise ParameterError("Nothing is painted yet. Click or brush over the part of the photo to change.")
         styles = [choices[index].style(values) for index in masks]
         params = settings.params(values, for_pictures=any(isinstance(style, Picture) for style in styles))
         return Request(content, styles, params | {"mask": list(masks.values())}, name_of(values[photo]))

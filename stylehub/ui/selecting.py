@@ -1,0 +1,74 @@
+"""A canvas on which a click selects the thing under it, and a button a region by name."""
+
+import logging
+from typing import Annotated, Any
+
+import gradio as gr
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from stylehub.errors import ParameterError, StyleHubError
+from stylehub.imaging.picture import Picture, Pixels, resize, size_of
+from stylehub.server import storage
+from stylehub.server.selection import Pending, Selector
+from stylehub.server.service import Service
+from stylehub.ui import canvas
+from stylehub.ui.runner import status
+
+_MARKUP = """
+<div class="tools">
+  <button type="button" data-tool="select" title="Click to select, drag to brush">Select</button>
+  <button type="button" data-tool="remove" title="Click to take away, drag to erase">Remove</button>
+</div>
+"""
+_Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class _Question(BaseModel):
+    """What canvas.js sends."""
+
+    photo: Any = None
+    strokes: str | None = Field(None, pattern="^data:")
+    point: tuple[_Share, _Share]
+    avoid: list[tuple[_Share, _Share]] = Field([], max_length=32)
+    remove: bool = False
+
+
+def canvas_that_selects(service: Service, value: dict[str, Any], elem_id: str) -> gr.HTML:
+    selector = Selector(service, canvas.SIDE)
+
+    async def select(data: Any) -> dict[str, Any]:
+        """The script calls this itself, which spares a click the queue's delays. The pools still bound the work."""
+        try:
+            question = _parsed(data)
+            thing = await selector.thing_at(question.photo, question.point, question.avoid)
+            return await service.quick.run(lambda _: _patch(service, question, thing))
+        except Pending as pending:
+            return {"pending": True, "notice": status(pending.doing, pending.share)}
+        except StyleHubError as error:
+            return {"notice": status(str(error), error=True)}
+        except Exception:
+            logging.getLogger(__name__).exception("A selection failed.")
+            return {"notice": status("Selecting failed on the server, whose log says why.", error=True)}
+
+    return canvas.canvas(value, elem_id, _MARKUP, server_functions=[select])
+
+
+def _parsed(data: Any) -> _Question:
+    try:
+        return _Question.model_validate(data)
+    except ValidationError:
+        raise ParameterError("The server did not understand that click. Reload the page.") from None
+
+
+def _patch(service: Service, question: _Question, thing: Pixels) -> dict[str, str]:
+    """The thing, to lay over the strokes, and the slivers that it would leave beside them, to lay under."""
+    from stylehub.regions.clicks import seam
+
+    strokes = canvas.strokes(service, {"strokes": question.strokes})
+    opacity = (
+        np.zeros_like(thing) if strokes is None or strokes.alpha is None else resize(strokes.alpha, size_of(thing))
+    )
+    slivers = seam(thing > 250, opacity < 5 if question.remove else opacity > 250).view(np.uint8) * 255
+    black = np.zeros((*thing.shape, 3), np.uint8)
+    return {name: storage.to_data_url(Picture(black, mask)) for name, mask in (("thing", thing), ("seam", slivers))}

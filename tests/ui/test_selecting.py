@@ -1,0 +1,142 @@
+"""Selecting in the Regions tab. Every click here is on one photo, so SAM's slow step runs once."""
+
+import base64
+import io
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from app_process import EXAMPLES, running
+from PIL import Image, ImageColor
+from playwright.sync_api import expect
+from test_browser import PHONE, add, after, press, stroke
+
+from stylehub.imaging.reading import read
+from stylehub.ui.tabs.regions import PALETTE
+
+CANVAS = "#regions-canvas"
+SUIT, FACE, SHUTTLE, WALL = (0.4, 0.6), (0.44, 0.24), (0.81, 0.33), (0.65, 0.12)
+
+
+@pytest.fixture(scope="module")
+def astronaut(tmp_path_factory):
+    path = tmp_path_factory.mktemp("photo") / "astronaut.jpg"
+    Image.open(EXAMPLES / "astronaut.jpg").resize((2000, 2000)).save(path)
+    return path
+
+
+def opened(visit, app, photo, **options):
+    page = visit(app, "Regions", **options)
+    add(page, "Your photo", photo)
+    expect(page.locator(f"{CANVAS} canvas")).to_be_visible()
+    return page
+
+
+def click(page, point, *, wait=True, how="click", **options):
+    canvas = page.locator(f"{CANVAS} canvas")
+    box = canvas.bounding_box()
+    getattr(canvas, how)(position={"x": point[0] * box["width"], "y": point[1] * box["height"]}, **options)
+    if wait:
+        expect(page.locator(".dot")).to_have_count(0)
+
+
+def painted(page):
+    url = page.locator(f"{CANVAS} canvas").evaluate("canvas => canvas.toDataURL()")
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
+
+
+def colours(page, *points):
+    names = {(*ImageColor.getrgb(colour), 255): name for name, colour in PALETTE.items()} | {(0, 0, 0, 0): None}
+    pixels = painted(page)
+    return [names[tuple(pixels[int(y * len(pixels)), int(x * pixels.shape[1])])] for x, y in points]
+
+
+def notice(page):
+    return page.locator(f"{CANVAS} .notice")
+
+
+def test_clicks_add_and_remove_the_brush_corrects_and_undo_covers_both(app, visit, astronaut, files):
+    page = opened(visit, app, astronaut)
+    click(page, SUIT, wait=False)
+    expect(notice(page).locator("progress")).to_be_visible()
+    press(page, "Yellow")
+    click(page, SHUTTLE)  # during the wait
+    assert colours(page, SUIT, FACE, SHUTTLE, WALL) == ["Pink", "Pink", "Yellow", None]
+    expect(notice(page)).to_be_empty()
+    selected = painted(page)
+    click(page, FACE)
+    assert colours(page, SUIT, FACE) == ["Pink", "Yellow"]
+    click(page, SHUTTLE, modifiers=["Alt"])
+    press(page, "Remove")
+    stroke(page, CANVAS, (0.3, 0.6), (0.5, 0.6))
+    assert colours(page, SUIT, (0.4, 0.8), SHUTTLE) == [None, "Pink", None]
+    for _ in range(3):
+        press(page, "Undo")
+    assert np.array_equal(painted(page), selected)
+    press(page, "Undo")
+    add(page, "Pink style", files[1])
+    changed = (after(page, lambda: press(page, "Stylize")) != read(astronaut).rgb).any(2)
+    assert changed[1100:1900, 400:1000].mean() > 0.95 and not changed[:900, 1300:].any()
+
+
+def test_taps_select_on_a_phone_and_another_visitor_sees_none_of_it(app, visit, astronaut):
+    other, page = opened(visit, app, EXAMPLES / "castle.jpg"), opened(visit, app, astronaut, **PHONE)
+    click(page, SUIT, how="tap")
+    page.get_by_role("button", name="Remove", exact=True).tap()
+    click(page, FACE, how="tap")
+    assert colours(page, SUIT, FACE, WALL) == ["Pink", None, None]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert not painted(other).any()
+
+
+FAULTS = [
+    ({"photo": {"path": __file__}}, "not an uploaded file"),
+    ({"point": [1, 0.5]}, "did not understand"),
+    ({"photo": None}, "The photo is missing"),
+    ({"avoid": [[0.5, 0.5]] * 99}, "did not understand"),
+    (None, "did not answer"),
+]
+
+
+def test_a_click_that_goes_wrong_says_so(app, visit, astronaut):
+    def alter(route):
+        body, change = route.request.post_data_json, next(changes)
+        route.continue_(post_data=body | {"data": body["data"] | change}) if change else route.fulfill(status=502)
+
+    page, changes = opened(visit, app, astronaut), (change for change, _ in FAULTS)
+    page.route("**/component_server*/**", alter)
+    for _, words in FAULTS:
+        click(page, SUIT)
+        expect(notice(page).get_by_role("alert")).to_contain_text(words)
+    assert not painted(page).any()
+
+
+class BrokenHub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.answering.wait(120)
+        self.send_error(403)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_without_the_download_the_tab_says_so_and_the_brush_works(visit, astronaut, files, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), BrokenHub) as hub:
+        hub.answering = threading.Event()
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": str(tmp_path / "empty")}
+        with running(tmp_path, HF_HUB_OFFLINE="0", **variables) as app:
+            page = opened(visit, app, astronaut)
+            click(page, SUIT, wait=False)
+            expect(notice(page)).to_contain_text("Downloading")
+            stroke(page, CANVAS, (0.6, 0.12), (0.7, 0.12))
+            expect(notice(page)).to_contain_text("could not get it. The brush still works.")
+            hub.answering.set()
+            click(page, SUIT)
+            expect(notice(page)).to_contain_text("could not get it")
+            assert "HTTP 403" in app.log() and colours(page, SUIT, WALL) == [None, "Pink"]
+            add(page, "Pink style", files[1])
+            changed = (after(page, lambda: press(page, "Stylize")) != read(astronaut).rgb).any(2)
+            assert changed[220:260, 1200:1400].mean() > 0.95 and not changed[400:].any()
+        hub.shutdown()
