@@ -41,19 +41,27 @@ def balanced_matches(
     iterations: int = 8,
     samples: int = 1000,
 ) -> Tensor:
-    """For each query, the best key after a price on the popular ones, which Sinkhorn's iteration finds.
+    """For each query, the best key at its price. The prices are found on about `samples` queries."""
+    sample = slice(None, None, likeness.shape[-2] // samples | 1)  # odd, to see every column of a grid
+    wanted = None if demand is None else demand[sample]
+    cost = prices(likeness[..., sample, :], wanted, supply, balance, temperature, iterations)
+    return (likeness - cost.to(likeness)).max(-1).indices
+
+
+def prices(
+    likeness: Tensor, demand: Tensor | None, supply: Tensor | None, balance: float, temperature: float, iterations: int
+) -> Tensor:
+    """What to take off each key's likeness so that the popular ones are not overused, by Sinkhorn's iteration.
 
     `likeness`, (..., queries, keys), holds cosines. `demand` says how much each query counts, and `supply` each key.
-    At a `balance` of 0 these are nearest neighbours, and at 1 each key is used as far as its supply. The prices are
-    found on about `samples` queries.
+    At a `balance` of 0 the matches are nearest neighbours, and at 1 each key is used as far as its supply.
     """
-    sample = slice(None, None, likeness.shape[-2] // samples | 1)  # odd, to see every column of a grid
-    kernel = likeness[..., sample, :].to(torch.float32, copy=True)
+    kernel = likeness.to(torch.float32, copy=True)
     # The floor keeps denormal numbers out, which a CPU is slow on, and no price then forces a hopeless match.
     kernel.sub_(kernel.amax(-1, keepdim=True)).div_(temperature).clamp_min_(-30).exp_()
-    wanted = 1.0 if demand is None else demand[sample] + 1e-6
+    wanted = 1.0 if demand is None else demand + 1e-6
     appeal = supply = torch.ones_like(kernel[..., :1, :]) if supply is None else supply
     for _ in range(iterations):
         appeal = supply * ((wanted / (appeal @ kernel.mT)) @ kernel) ** -balance
         appeal = appeal / appeal.mean(-1, keepdim=True)
-    return (likeness + (temperature * appeal.log()).to(likeness)).max(-1).indices
+    return -temperature * appeal.log()

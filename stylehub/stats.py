@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 Transform = Literal["zca", "optimal"]
+Plane = Tensor | NDArray[Any]  # (height, width)
 _CPU_CHUNK = 2**19  # values widened to float32 at a time, so that they stay in the cache
 
 
@@ -106,7 +107,7 @@ def moments(features: Tensor, weights: Tensor | None = None, samples: int | None
         return Moments(*_Moments.apply(rows(features), weights, stride))
 
 
-def weights_for(features: Tensor, share: Tensor | NDArray[Any] | None) -> Tensor | None:
+def weights_for(features: Tensor, share: Plane | None) -> Tensor | None:
     """One region or opacity, rescaled to a layer."""
     if share is None:
         return None

@@ -1,0 +1,55 @@
+"""The steps of one transfer, from a small copy of each picture to the photo at its full size."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from stylehub.imaging.picture import Picture, Pixels, fit, resize, to_levels
+from stylehub.methods.photo import enlarging, grade, transport, zones
+from stylehub.regions.correspondence import Places, correspond
+
+PIXELS = 110_000  # of the copy that is graded
+COLOURFUL = 4.0  # a reference whose strongest chroma is less than this is on its way to black and white
+
+
+class _Copy:
+    """A picture, small and without its grain, and what is in it."""
+
+    def __init__(self, picture: Picture, device: torch.device) -> None:
+        long_side = max(picture.size) * (PIXELS / picture.size[0] / picture.size[1]) ** 0.5
+        picture, size = picture.fitted(2 * long_side, enlarge=False), fit(picture.size, long_side, enlarge=False)
+        # In floats and smoothed, or a steep curve would turn the steps of a clear sky into bands.
+        levels = cv2.bilateralFilter(resize(to_levels(picture.rgb), size), 7, 3, 3)
+        self.levels = torch.from_numpy(levels).to(device)
+        self.lab = torch.from_numpy(cv2.cvtColor(levels / 255, cv2.COLOR_RGB2Lab)).to(device)
+        opacity = picture.opacity
+        self.weights = torch.ones_like(self.lab[..., 0])
+        if opacity is not None:
+            self.weights = torch.from_numpy(resize(opacity, size)).to(device)
+        self.places = Places.of(picture.at_depth(np.uint8), device)
+
+
+def _and_anywhere(shares: Tensor, anywhere: Tensor) -> Tensor:
+    """One more zone, the whole reference, for what has no counterpart in it."""
+    return torch.cat([shares * (1 - anywhere), anywhere], 1)
+
+
+class Reference:
+    @torch.inference_mode()
+    def __init__(self, picture: Picture, device: torch.device) -> None:
+        self._copy = copy = _Copy(picture, device)
+        self._zones, chosen = zones.cluster(copy.places), transport.sample(copy.weights)
+        colours, shares = copy.lab.flatten(0, 1)[chosen], zones.Zones(copy.lab, copy.places, self._zones).at(chosen)
+        self._target = transport.Target.of(colours, _and_anywhere(shares, torch.full_like(shares[:, :1], 0.5)))
+        self._saturation = float(np.clip((colours[:, 1:].norm(dim=1).quantile(0.99).item() - 1) / COLOURFUL, 0, 1))
+
+    @torch.inference_mode()
+    def transfer(self, photo: Picture, max_gain: float) -> Pixels:
+        copy = _Copy(photo, self._zones.device)
+        plan, confidence = correspond(copy.places, self._copy.places)
+        shares = zones.Zones(copy.lab, copy.places, _and_anywhere(plan @ self._zones, 1 - confidence[:, None])).at()
+        lab = grade.graded(copy.lab, shares, transport.sample(copy.weights), self._target, max_gain)
+        lab[..., 1:] *= self._saturation
+        levels = torch.from_numpy(cv2.cvtColor(lab.cpu().numpy(), cv2.COLOR_Lab2RGB) * 255).to(lab)
+        return enlarging.apply(enlarging.local_maps(copy.levels, levels, self._saturation), photo.rgb)
