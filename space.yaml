@@ -12,9 +12,11 @@ hardware: zero-a10g
 sdk_version: "6.34.0"
 python_version: "3.12.12"
 
-# Downloaded when the Space is built: repository, file, commit.
+# Downloaded when the Space is built: repository, files, commit.
 preload_from_hub:
   - timm/vgg16.tv_in1k model.safetensors b8d8aa2dd860af9233c8c67385a8097fd6c35d3f
+  - facebook/dinov2-small config.json,model.safetensors ed25f3a31f01632728cabb09d1542f84ab7b0056
+  - facebook/sam-vit-base config.json,model.safetensors 70c1a07f894ebb5b307fd9eaaee97b9dfc16068f
 
 # Environment variables, which anyone can read. For example, STYLEHUB_HUB_ACCOUNT: your-account
 variables: {}

@@ -4,7 +4,7 @@ import importlib
 import os
 from types import ModuleType
 
-from stylehub.api import Stylizer, export, fit_look, load, load_vgg, score, stylize, synthesize
+from stylehub.api import Stylizer, export, fit_look, load, load_vgg, score, select, stylize, synthesize
 from stylehub.batch.folders import stylize_folder
 from stylehub.batch.single import stylize_file
 from stylehub.errors import Cancelled, ModelError, ParameterError, PictureError, ResourceError, StyleHubError
@@ -32,6 +32,7 @@ __all__ = [
     "load_vgg",
     "models",
     "score",
+    "select",
     "stylize",
     "stylize_file",
     "stylize_folder",

@@ -1,7 +1,8 @@
 """The public calls."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,20 +10,20 @@ import numpy as np
 from PIL import Image
 
 from stylehub import hub, methods
-from stylehub.core import styles
+from stylehub.core import masks, styles
 from stylehub.core.compositing import render
 from stylehub.core.method import Method
 from stylehub.core.params import TextureSize
 from stylehub.core.plan import Plan
-from stylehub.core.progress import Progress, Reporter
+from stylehub.core.progress import Progress, Reporter, warn
 from stylehub.errors import ModelError, ParameterError, memory_errors
 from stylehub.files import expanded
 from stylehub.hub import vgg
 from stylehub.imaging import fitting
 from stylehub.imaging.look import Look
-from stylehub.imaging.masks import read_masks
 from stylehub.imaging.picture import Picture, Size
 from stylehub.imaging.reading import PictureSource, read
+from stylehub.regions import Name
 
 if TYPE_CHECKING:
     from torch import nn
@@ -42,6 +43,7 @@ def stylize(
     strength: float = 1.0,
     stroke_size: float = 1.0,
     finish: Literal["paint", "smooth"] = "paint",
+    portrait: float = 0.0,
     mask: PictureSource | Sequence[PictureSource] | None = None,
     feather: float = 0.0,
     weights: Sequence[float] | None = None,
@@ -57,7 +59,8 @@ def stylize(
     """Give `content` the look of a picture, a model, a `Look` or a .cube file, or a list of them.
 
     A picture is a path, bytes, a PIL image, a NumPy array or a tensor. A model is a name from `models()`, a
-    folder, a checkpoint file or "hf://owner/repo". `options` are the method's own parameters.
+    folder, a checkpoint file or "hf://owner/repo". A mask is a picture, or a region's name as for `select`.
+    `options` are the method's own parameters.
     `progress(step, total, preview)` may return False to cancel. Whatever is wrong raises a `StyleHubError`.
     """
     named = {name: value for name, value in locals().items() if name not in ("content", "options")}
@@ -77,6 +80,7 @@ class Stylizer:
         strength: float = 1.0,
         stroke_size: float = 1.0,
         finish: Literal["paint", "smooth"] = "paint",
+        portrait: float = 0.0,
         mask: PictureSource | Sequence[PictureSource] | None = None,
         feather: float = 0.0,
         weights: Sequence[float] | None = None,
@@ -91,10 +95,10 @@ class Stylizer:
     ) -> None:
         self._reporter = Reporter(progress, previews is not False)
         options |= {"strength": strength, "feather": feather, "weights": weights, "preserve_color": preserve_color}
-        options |= {"stroke_size": stroke_size, "finish": finish}
+        options |= {"stroke_size": stroke_size, "finish": finish, "portrait": portrait}
         options |= {"size": size, "work_size": work_size, "seed": seed, "device": _checked_device(device)}
         chosen = styles.resolve(style_or_domain)
-        self.plan = Plan(chosen, method, None if mask is None else read_masks(mask, len(chosen)), options)
+        self.plan = Plan(chosen, method, None if mask is None else masks.resolve(mask, len(chosen)), options)
 
     @property
     def methods(self) -> list[Method]:
@@ -110,6 +114,7 @@ class Stylizer:
     @memory_errors()
     def load(self) -> None:
         """Load the models and analyse the styles now, not on the first picture."""
+        self.plan.fetch()
         for part in self.plan.weighted_parts:
             _ = part.painter
 
@@ -117,9 +122,9 @@ class Stylizer:
     def __call__(self, content: PictureSource) -> Image.Image:
         return self.apply(read(content, "content")).to_pil()
 
-    def apply(self, original: Picture) -> Picture:
-        """The same as calling, without decoding or conversion to PIL."""
-        return render(self.plan, original, self._reporter)
+    def apply(self, original: Picture, note: Callable[[str], None] = warn) -> Picture:
+        """The same as calling, without decoding or conversion to PIL. `note` hears of a region that is absent."""
+        return render(self.plan, original, replace(self._reporter, note=note))
 
 
 def _checked_device(device: object) -> str | None:
@@ -152,6 +157,37 @@ def fit_look(photo: PictureSource, reference: Any, *, method: str | None = None,
     before = before.fitted(_LOOK_SIDE, enlarge=False)
     after = stylizer.apply(before)
     return fitting.fit(before.resized(after.size), after)
+
+
+@memory_errors()
+def select(
+    photo: PictureSource,
+    name: str | None = None,
+    *,
+    points: Sequence[Sequence[float]] | None = None,
+    exclude: Sequence[Sequence[float]] | None = None,
+    model: ModelSource | None = None,
+    device: str | None = None,
+) -> Image.Image:
+    """A mask of the photo's size, white where the region `name` is, or the things at `points` less those at `exclude`.
+
+    The names are "person", "face", "subject", "sky" and "background". Points are (x, y) in pixels. `model` stands in
+    for the bundled heads that find the names.
+    """
+    if (name is None) == (points is None) or (exclude if points is None else model) is not None:
+        raise ParameterError("Give either a region's name, with any `model`, or `points`, with any `exclude`.")
+    region = None if name is None else Name.parse(name)
+    heads = None if model is None else hub.resolve(model)
+    if heads and heads.card.network_spec.kind != "segmenter":
+        raise ModelError(f"{heads.name!r} is a {heads.method} model. Give one from `stylehub train regions`.")
+    picture, device = read(photo, "photo"), _checked_device(device)
+    from stylehub.regions import clicks, named
+
+    if region is None:
+        return Image.fromarray(clicks.select(picture, points, () if exclude is None else exclude, device))
+    if not (mask := named.find(picture, region, device, heads)).any():
+        warn(region.absence)
+    return Image.fromarray(mask)
 
 
 def synthesize(style: Any, size: int | Size = 512, **params: Any) -> Image.Image:

@@ -12,7 +12,9 @@ SIZE = 512
 
 
 def sample_of(model: hub.Model, content: Picture | None = None) -> Picture | None:
-    """None for a model that takes a kind of drawing which only its owner has."""
+    """None for a model that paints nothing, or takes a kind of drawing which only its owner has."""
+    if model.card.network_spec.kind == "segmenter":
+        return None
     method = methods.of_model(model)
     example = "landscape-sketch.png" if model.card.input == "sketch" else "castle.jpg"
     if content is None and method.category == "drawing" and model.card.input != "sketch":

@@ -7,16 +7,17 @@ from typing import Any
 
 from pydantic import Field
 
+from stylehub import video
 from stylehub.api import Stylizer
 from stylehub.batch.sources import result_names
 from stylehub.core.params import Options
+from stylehub.core.progress import warn
 from stylehub.core.styles import files_named
 from stylehub.errors import ParameterError, memory_errors
 from stylehub.files import check_output, expanded
 from stylehub.imaging.listing import sequence_format
 from stylehub.imaging.original import Original
 from stylehub.imaging.writing import output_format, write
-from stylehub.video import stylize_video
 from stylehub.video.options import ANIMATIONS, SUFFIXES, VideoOptions
 
 
@@ -36,7 +37,10 @@ def stylize_file(
     """
     if not isinstance(content, str | os.PathLike) or not isinstance(output, str | os.PathLike):
         raise ParameterError("The content and the output are files. Give the path of each, or use `stylize`.")
-    return run(expanded(content), style_or_domain, output, params)[0]
+    target, note = run(expanded(content), style_or_domain, output, params)
+    if note:
+        warn(note)
+    return target
 
 
 @memory_errors()
@@ -59,18 +63,19 @@ def run(
         if keep_metadata:
             raise ParameterError("--keep-metadata applies only to still pictures. Leave it out.")
         on_clip()
-        return stylize_video(content, style_or_domain, target, **params, **for_clips), ""
+        notes: list[str] = []
+        return video.run(content, style_or_domain, target, params | for_clips, notes.append), " ".join(notes)
     for name in for_clips:
         raise ParameterError(f"--{name} applies only when the content is a video. Leave it out.")
-    original, note = still
-    write(stylizer.apply(original.picture), target, original)
-    return target, note
+    original, notes = still
+    write(stylizer.apply(original.picture, notes.append), target, original)
+    return target, " ".join(notes)
 
 
 @memory_errors()
 def read_still(
     source: Path, target: Path, stylizer: Stylizer, keep_metadata: bool, role: str = "picture"
-) -> tuple[Original, str] | None:
+) -> tuple[Original, list[str]] | None:
     """The picture, if its result fits the target's format, and a note of any frames that are left out.
 
     None for an animation that is to stay one.
@@ -84,6 +89,6 @@ def read_still(
     original = Original.read(source, role, deep=stylizer.plan.keeps_depth, keep_metadata=keep_metadata)
     output_format(target, stylizer.result_size(original.picture.size))
     if sequence is None:
-        return original, ""
+        return original, []
     cure = " A one-pass method and a .gif or .mp4 keep them all." * (sequence in ANIMATIONS)
-    return original, f"The result holds its first {'page' if sequence == 'TIFF' else 'frame'} only.{cure}"
+    return original, [f"The result holds its first {'page' if sequence == 'TIFF' else 'frame'} only.{cure}"]

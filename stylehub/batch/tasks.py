@@ -50,7 +50,9 @@ def run(stylizer: Stylizer, tasks: Sequence[Task]) -> Generator[Outcome, None, N
             reads.extend(islice(submitted, 1))
             try:
                 if still := reads.popleft().result():
-                    writes.append(writers.submit(_write, stylizer.apply(still[0].picture), task, *still))
+                    original, notes = still
+                    result = stylizer.apply(original.picture, notes.append)
+                    writes.append(writers.submit(_write, result, task, original, " ".join(notes)))
                 else:
                     yield _animate(stylizer, task)
             except FAULTS_OF_ONE_FILE as error:
@@ -73,8 +75,9 @@ def _write(picture: Picture, task: Task, original: Original, note: str) -> Outco
 def _animate(stylizer: Stylizer, task: Task) -> Outcome:
     from stylehub.video import painting
 
-    painting.paint_clip(stylizer.plan, painting.probe(task.source), task.scratch, VideoOptions.parse({}), Reporter())
-    return Outcome(task.source, task.target)
+    clip, notes = painting.probe(task.source), list[str]()
+    painting.paint_clip(stylizer.plan, clip, task.scratch, VideoOptions.parse({}), Reporter(note=notes.append))
+    return Outcome(task.source, task.target, note=" ".join(notes))
 
 
 def _failed(task: Task, error: Exception) -> Outcome:

@@ -15,6 +15,7 @@ from stylehub.cli.progress import Bar
 from stylehub.core.params import Common, Options
 from stylehub.errors import ParameterError, PictureError
 from stylehub.files import expanded
+from stylehub.regions import NAMES
 from stylehub.video.options import VideoOptions
 
 
@@ -43,10 +44,11 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     )
     common.add_argument(
         "--mask",
-        metavar="FILE",
+        metavar="MASK",
         nargs="+",
         action="extend",
-        help="White is stylized, black is kept. With several styles: a mask each, or one label picture",
+        help=f"A file whose white is stylized, or one of {', '.join(NAMES)}. "
+        "With several styles: a mask each, or one label picture",
     )
     flags.add_flags(common, Common)
     flags.add_flags(parser.add_argument_group("a picture or a folder"), FileOptions)

@@ -49,6 +49,14 @@ _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
             Input("paintings", "Folders of paintings, from which line drawings are derived", True, False),
         ],
     ),
+    "regions": (
+        options.Regions,
+        "The heads that find people, faces, skin, the sky and the subject",
+        [
+            Input("scenes", "A folder with images/, and their COCO panoptic classes in masks/"),
+            Input("portraits", "A folder of portraits, with mattes/ and landmarks.csv"),
+        ],
+    ),
 }
 
 

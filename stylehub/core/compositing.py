@@ -1,7 +1,8 @@
 """Carrying out a plan on one picture. Strength, colour, masks and transparency are the same for every method."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -14,20 +15,31 @@ from stylehub.core.variation import varied
 from stylehub.errors import memory_errors
 from stylehub.finish import Finish, toning
 from stylehub.imaging import colour
+from stylehub.imaging.masks import Regions
 from stylehub.imaging.palette import Palette, recoloured
 from stylehub.imaging.picture import Picture, Pixels, Size, at_depth, blend, fit, resize, size_of
 from stylehub.imaging.upsampling import upsample
+from stylehub.regions import Name
+
+if TYPE_CHECKING:
+    from stylehub.regions.finding import Odds
 
 _FAINT = 0.2
 
 
 @memory_errors()
 def render(
-    plan: Plan, original: Picture, reporter: Reporter, palette: Palette | None = None, *, still: bool = True
+    plan: Plan,
+    original: Picture,
+    reporter: Reporter,
+    palette: Palette | None = None,
+    odds: "Odds | None" = None,
+    *,
+    still: bool = True,
 ) -> Picture:
-    """`palette` stands for the content's colours, where they are to be kept. Only a still is finished with paint.
+    """The result has the depth of `original`. Only a still is finished with paint.
 
-    The result has the depth of `original`.
+    A video gives steadier ones for what each picture would have: the `palette` to keep, and the `odds` of its regions.
     """
     size, parts = plan.result_size(original.size), plan.weighted_parts
     work_sizes = [plan.work_size(part, original.size) for part in parts]
@@ -36,95 +48,116 @@ def render(
     visible = original.filled()
     guide = visible.resized(size)
     content = original if size == original.size else guide
-    if plan.common.strength == 0 or (plan.regions and plan.regions.empty):
+    if plan.common.strength == 0:
+        return content
+    if plan.sought and odds is None:
+        from stylehub.regions import named
+
+        odds = named.see(visible, plan.sought, plan.common.device)
+    regions = None if plan.masks is None else _regions(plan, guide, odds, reporter)
+    if regions and regions.empty:
         return content
     slow_parts = sum(part.method.slow for part in parts)
-    report = reporter.in_stages(slow_parts)
+    canvas = _Canvas(plan, regions, reporter.in_stages(slow_parts), palette, still)
     # A running mean, so that only two layers are in memory however many styles there are.
     painted, claimed = None, np.float32(0)
     for part, work_size in zip(parts, work_sizes, strict=True):
         under = guide if part.method.keeps_depth else guide.at_depth(np.uint8)
         seen = under if work_size == size else visible.resized(work_size).at_depth(under.rgb.dtype)
-        layer = at_depth(_paint(plan, part, seen, under.rgb, report, palette, still), guide.rgb.dtype)
-        claim = _claim(plan, part, size)
+        layer = at_depth(canvas.paint(part, seen, under.rgb), guide.rgb.dtype)
+        claim = canvas.claim(part, size)
         claimed = claimed + claim
         if painted is not None:
             layer = blend(painted, layer, resize(cv2.convertScaleAbs(claim / claimed, alpha=255), size))
         painted = layer
     assert painted is not None
-    result = _composite(plan, painted, content)
+    result = canvas.composite(painted, content)
     if not slow_parts:
         reporter(1, 1, lambda: result)
     return result
 
 
-def _claim(plan: Plan, part: Part, size: Size) -> NDArray[Any]:
-    """How much a part's layer counts against the others, at each point of a picture of this shape."""
-    if plan.regions is None or len(plan.parts) == 1:
-        return np.full((1, 1), part.weights[0] + 1e-9, np.float32)
-    return plan.regions.claim(part.indices[0], fit(size, 4096, enlarge=False)) + np.float32(1e-9)
+def _regions(plan: Plan, picture: Picture, odds: "Odds | None", reporter: Reporter) -> Regions:
+    assert plan.masks is not None
+    found = {}
+    if names := {mask for mask in plan.masks if isinstance(mask, Name)}:
+        from stylehub.regions import named
+
+        assert odds is not None
+        found = named.masks(odds, picture, names)
+        for name in (name for name, mask in found.items() if not mask.any()):
+            reporter.note(name.absence)
+    planes = [found[mask] if isinstance(mask, Name) else mask for mask in plan.masks]
+    return Regions(planes, plan.weights, plan.common.feather)
 
 
-def _paint(
-    plan: Plan,
-    part: Part,
-    seen: Picture,
-    content: Pixels,
-    report: Callable[..., None],
-    palette: Palette | None,
-    still: bool,
-) -> Pixels:
-    """Run one part on `seen`, and bring what it paints to the size of `content`."""
-    method, common = part.method, plan.common
-    strength = common.strength
+@dataclass(frozen=True)
+class _Canvas:
+    """What the parts share while they paint one picture."""
 
-    def toned(painted: Pixels) -> Pixels:
-        if part.paints and common.preserve_color:
-            painted = toning.in_colours_of(painted, seen.rgb)
-        if part.paints and strength < 1 and not method.owns_strength:
-            painted = toning.lighter(painted, seen.rgb, strength)
-        return painted
+    plan: Plan
+    regions: Regions | None
+    report: Callable[..., None]
+    palette: Palette | None
+    still: bool
 
-    def faded(painted: Pixels, under: Pixels) -> Pixels:
-        # A painting this faint is nearly the photo, and must not cost it its sharpness.
-        share = min(strength / _FAINT, 1) if part.paints else 1 if method.owns_strength else strength
-        return painted if share == 1 else cv2.addWeighted(painted, share, under, 1 - share, 0)
+    def claim(self, part: Part, size: Size) -> NDArray[Any]:
+        """How much a part's layer counts against the others, at each point of a picture of this shape."""
+        if self.regions is None or len(self.plan.parts) == 1:
+            return np.full((1, 1), part.weights[0] + 1e-9, np.float32)
+        return self.regions.claim(part.indices[0], fit(size, 4096, enlarge=False)) + np.float32(1e-9)
 
-    def on_step(step: int, total: int, preview: Callable[[], Pixels]) -> None:
-        report(step, total, lambda: _composite(plan, faded(toned(resize(preview(), seen.size)), seen.rgb), seen))
+    def paint(self, part: Part, seen: Picture, content: Pixels) -> Pixels:
+        """Run one part on `seen`, and bring what it paints to the size of `content`."""
+        method, common = part.method, self.plan.common
+        strength = common.strength
 
-    regions = plan.regions.shares(seen.size) if plan.regions and method.mixes_styles else None
-    job = Job(
-        content=seen,
-        weights=[weight / sum(part.weights) for weight in part.weights],
-        regions=regions and [regions[index] for index in part.indices],
-        strength=strength if method.owns_strength else 1.0,
-        seed=plan.common.seed,
-        report=on_step,
-        stroke_size=common.stroke_size if part.paints else 1.0,
-    )
-    recolour = common.preserve_color == "histogram"
-    if part.setup.pictures:
-        painted = (part.painter_in(palette or Palette.of(seen)) if recolour else part.painter)(job)
-    else:
-        painted = varied(part.painter, job) if part.paints else part.painter(job)
-        if recolour:
-            painted = recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
-    painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
-    if part.paints:
-        detail += (1 - amount) * (1 - detail)
-    if not (still and part.paints and common.finish == "paint" and max(size_of(content)) > max(seen.size)):
-        return faded(upsample(painted, seen.rgb, content, detail), content)
-    shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
-    finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
-    return faded(finish(painted, seen.rgb, content), content)
+        def toned(painted: Pixels) -> Pixels:
+            if part.paints and common.preserve_color:
+                painted = toning.in_colours_of(painted, seen.rgb)
+            if part.paints and strength < 1 and not method.owns_strength:
+                painted = toning.lighter(painted, seen.rgb, strength)
+            return painted
 
+        def faded(painted: Pixels, under: Pixels) -> Pixels:
+            # A painting this faint is nearly the photo, and must not cost it its sharpness.
+            share = min(strength / _FAINT, 1) if part.paints else 1 if method.owns_strength else strength
+            return painted if share == 1 else cv2.addWeighted(painted, share, under, 1 - share, 0)
 
-def _composite(plan: Plan, painted: Pixels, content: Picture) -> Picture:
-    if plan.common.preserve_color == "luminance":
-        painted = colour.with_luminance(content.rgb, painted)
-    elif plan.grey_styles and colour.is_grey(content.rgb):
-        painted = colour.to_grey(painted)
-    if plan.regions:
-        painted = blend(content.rgb, painted, plan.regions.coverage(content.size))
-    return Picture(painted, content.alpha)
+        def on_step(step: int, total: int, preview: Callable[[], Pixels]) -> None:
+            self.report(step, total, lambda: self.composite(faded(toned(resize(preview(), seen.size)), seen.rgb), seen))
+
+        regions = self.regions.shares(seen.size) if self.regions and method.mixes_styles else None
+        job = Job(
+            content=seen,
+            weights=[weight / sum(part.weights) for weight in part.weights],
+            regions=regions and [regions[index] for index in part.indices],
+            strength=strength if method.owns_strength else 1.0,
+            seed=common.seed,
+            report=on_step,
+            stroke_size=common.stroke_size if part.paints else 1.0,
+        )
+        recolour = common.preserve_color == "histogram"
+        if part.setup.pictures:
+            painted = (part.painter_in(self.palette or Palette.of(seen)) if recolour else part.painter)(job)
+        else:
+            painted = varied(part.painter, job) if part.paints else part.painter(job)
+            if recolour:
+                painted = recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
+        painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
+        if part.paints:
+            detail += (1 - amount) * (1 - detail)
+        if not (self.still and part.paints and common.finish == "paint" and max(size_of(content)) > max(seen.size)):
+            return faded(upsample(painted, seen.rgb, content, detail), content)
+        shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
+        finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
+        return faded(finish(painted, seen.rgb, content), content)
+
+    def composite(self, painted: Pixels, content: Picture) -> Picture:
+        if self.plan.common.preserve_color == "luminance":
+            painted = colour.with_luminance(content.rgb, painted)
+        elif self.plan.grey_styles and colour.is_grey(content.rgb):
+            painted = colour.to_grey(painted)
+        if self.regions:
+            painted = blend(content.rgb, painted, self.regions.coverage(content.size))
+        return Picture(painted, content.alpha)

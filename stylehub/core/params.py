@@ -100,6 +100,9 @@ class Common(Options):
     finish: Literal["paint", "smooth"] = Field(
         "paint", description="Enlarge a painting with the style's own brush marks, paper and canvas, or without"
     )
+    portrait: float = Field(
+        0.0, ge=0, le=1, description="How far faces keep their features and believable skin in a painting"
+    )
     weights: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(
         None, description="Each style's share of a blend; equal by default"
     )

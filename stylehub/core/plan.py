@@ -9,18 +9,22 @@ import numpy as np
 
 from stylehub import hub
 from stylehub.core import looks, marks, registry
+from stylehub.core.masks import Mask
 from stylehub.core.method import Method, Painter, Setup
 from stylehub.core.params import MAX_STYLE_SCALE, Common, PictureOptions
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError, suggest
 from stylehub.finish.example import Example
+from stylehub.hub.backbones import DINO
+from stylehub.hub.download import HubFile
 from stylehub.imaging import colour
 from stylehub.imaging.look import Look
-from stylehub.imaging.masks import Regions
 from stylehub.imaging.palette import Palette, recoloured
-from stylehub.imaging.picture import MAX_PIXELS, Picture, Pixels, Size, extent, fit, fit_extent
+from stylehub.imaging.picture import MAX_PIXELS, Picture, Size, extent, fit, fit_extent
+from stylehub.regions import Name
 
 RECOLOUR_GAIN = 8.0  # or the colour noise of a nearly grey style would be painted as colour
+_FINDING_SECONDS = 0.5
 OWN_ARGUMENTS = ("method", "mask", "progress", "previews")  # what the call takes beside `Common` and a method's options
 
 
@@ -61,14 +65,13 @@ class Part:
 
 class Plan:
     def __init__(
-        self, styles: list[Style], method: str | None, masks: list[Pixels] | None, params: Mapping[str, Any]
+        self, styles: list[Style], method: str | None, masks: list[Mask] | None, params: Mapping[str, Any]
     ) -> None:
         self._arguments = styles, method, masks, params
         options = dict(params)
         self.common = Common.take(options)
-        weights = _shares(self.common.weights, len(styles))
-        self.regions = None if masks is None else Regions(masks, weights, self.common.feather)
-        self.parts = list(_parts(styles, _methods(styles, method), weights, options, self.common))
+        self.masks, self.weights = masks, _shares(self.common.weights, len(styles))
+        self.parts = list(_parts(styles, _methods(styles, method), self.weights, options, self.common))
         self.grey_styles = all(isinstance(style, Picture) and colour.is_grey(style.rgb) for style in styles)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,7 +85,17 @@ class Plan:
     @property
     def keeps_depth(self) -> bool:
         """Whether a result deserves its photo's depth and colours: it is a photograph still, or part of it is."""
-        return self.regions is not None or all(part.method.keeps_depth for part in self.weighted_parts)
+        return self.masks is not None or all(part.method.keeps_depth for part in self.weighted_parts)
+
+    @property
+    def has_portraits(self) -> bool:
+        return self.common.portrait > 0 and any(part.paints for part in self.weighted_parts)
+
+    @property
+    def sought(self) -> set[Name]:
+        """The regions to be found in each picture."""
+        names = {mask for mask in self.masks or () if isinstance(mask, Name)}
+        return names | {Name.FACE} if self.has_portraits else names
 
     @property
     def is_fixed(self) -> bool:
@@ -114,7 +127,7 @@ class Plan:
     def cpu_seconds(self, content_size: Size) -> float:
         """A rough guess, for a server to plan by."""
         megapixels = (math.prod(self.work_size(part, content_size)) / 1e6 for part in self.weighted_parts)
-        return sum(
+        return _FINDING_SECONDS * bool(self.sought) + sum(
             part.method.cpu_seconds(part.setup, n) for part, n in zip(self.weighted_parts, megapixels, strict=True)
         )
 
@@ -122,11 +135,17 @@ class Plan:
     def models(self) -> list[hub.Model]:
         return [part.setup.model for part in self.weighted_parts if part.setup.model]
 
+    @property
+    def downloads(self) -> list[HubFile]:
+        """What it needs beside its models."""
+        own = [file for part in self.weighted_parts for file in part.method.downloads(part.setup)]
+        return own + DINO.files if self.sought else own
+
     def fetch(self) -> None:
         """Download what is missing, and touch no GPU."""
         for model in self.models:
             model.fetch()
-        for file in (file for part in self.weighted_parts for file in part.method.downloads(part.setup)):
+        for file in self.downloads:
             file.fetch()
 
 

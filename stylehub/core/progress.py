@@ -1,6 +1,7 @@
 """Telling a caller how far the work has come, and stopping when it says so."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +32,17 @@ def cancels(answer: Any) -> bool:
     return answer is False or answer is np.False_
 
 
+def warn(note: str) -> None:
+    """Python shows a warning once for each line of code. Here each picture deserves its own."""
+    warnings.warn_explicit(note, UserWarning, "stylehub", 0)
+
+
 @dataclass(frozen=True)
 class Reporter:
     progress: Progress | None = None
     previews: bool = True
     unit: str = "step"
+    note: Callable[[str], None] = warn  # hears what a result lacks
 
     def __post_init__(self) -> None:
         check_callback(self.progress, "progress", self.unit, "total", "preview")

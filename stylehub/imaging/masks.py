@@ -65,12 +65,8 @@ class Regions:
         return resize(plane, size)
 
 
-def read_masks(mask: PictureSource | Sequence[PictureSource], styles: int) -> list[Pixels]:
-    """One plane for each style, from a mask each or from one label picture."""
-    if isinstance(mask, list | tuple):
-        if len(mask) != styles:
-            raise ParameterError(f"There are {len(mask)} masks for {styles} styles. Give one mask for each style.")
-        return [_plane(read(one, "mask")) for one in mask]
+def read_planes(mask: PictureSource, styles: int = 1) -> list[Pixels]:
+    """One plane for each style: a mask for one, or the labels of a picture for several."""
     picture = read(mask, "mask")
     return [_plane(picture)] if styles == 1 else _split_labels(picture, styles)
 

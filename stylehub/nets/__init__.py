@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 from stylehub.errors import ModelError, suggest
 
-Kind = Literal["generator", "autoencoder"]  # a `base.PictureNetwork`, or a `base.EncoderDecoder`
+# A `base.PictureNetwork`, a `base.EncoderDecoder`, or the heads that find regions.
+Kind = Literal["generator", "autoencoder", "segmenter"]
 
 
 class Architecture(NamedTuple):
@@ -25,6 +26,7 @@ IMPORTED = {
 ARCHITECTURES = {
     "generator": Architecture("generator:Generator", "generator", 0.12),
     "autoencoder": Architecture("autoencoder:Autoencoder", "autoencoder", 0.35),
+    "segmenter": Architecture("segmenter:Segmenter", "segmenter", 0.1),
     **IMPORTED,
 }
 

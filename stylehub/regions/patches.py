@@ -19,10 +19,15 @@ def grid(size: Size, count: int) -> Size:
     return max(1, round(count / rows)), rows
 
 
+def on_grid(rgb: Pixels, count: int) -> Pixels:
+    """The picture at the size of about `count` whole patches."""
+    columns, rows = grid(size_of(rgb), count)
+    return resize(rgb, (columns * PATCH, rows * PATCH))
+
+
 def describe(rgb: Pixels, count: int, device: torch.device) -> Tensor:
     """About `count` patches of a picture, as (1, 384, rows, columns) in float32."""
-    columns, rows = grid(size_of(rgb), count)
-    return encode(inference.to_tensor(resize(rgb, (columns * PATCH, rows * PATCH)), device)).float()
+    return encode(inference.to_tensor(on_grid(rgb, count), device)).float()
 
 
 @torch.no_grad()

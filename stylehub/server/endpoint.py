@@ -11,7 +11,9 @@ from stylehub.core.params import Common, Options
 from stylehub.core.plan import OWN_ARGUMENTS
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError, StyleHubError
+from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
+from stylehub.regions import NAMES, Name
 from stylehub.server import storage
 from stylehub.server.limits import MAX_STYLES
 from stylehub.server.requests import Request, Result, open_specs
@@ -27,15 +29,15 @@ def add_endpoint(service: Service) -> None:
         style: Files = None,
         model: str | list[str] | None = None,
         method: str | None = None,
-        mask: Files = None,
+        mask: gr.FileData | str | list[gr.FileData | str] | None = None,
         source: gr.FileData | None = None,
         params: dict | None = None,
     ) -> AsyncIterator[gr.FileData]:
         def take() -> Request:
             given = _checked(params) | ({} if method in (None, "") else {"method": method})
             styles = _styles(service, style, model, given)
-            if mask is not None:
-                masks = [service.picture(one, "mask") for one in _several(mask, "masks")]
+            if mask not in (None, ""):
+                masks = [_mask(service, one) for one in _several(mask, "masks")]
                 given["mask"] = masks if isinstance(mask, list) else masks[0]
             if source is not None:
                 given["source"] = service.picture(source, "source")
@@ -69,6 +71,12 @@ def _several(value: Any, what: str) -> list[Any]:
     if len(items) > MAX_STYLES:
         raise ParameterError(f"There are {len(items)} {what}. This server takes up to {MAX_STYLES} at once.")
     return items
+
+
+def _mask(service: Service, value: Any) -> Picture | Name:
+    if not isinstance(value, str) or not value.isalpha():
+        return service.picture(value, "mask")
+    return Name.parse(value)
 
 
 def _styles(service: Service, style: Any, model: Any, params: dict[str, Any]) -> list[Style]:
@@ -106,6 +114,7 @@ def _description(service: Service) -> str:
         [
             "Gives `content` the look of a `style` picture or of a `model`, and returns a PNG.",
             f"Models: {', '.join(service.models)}.",
+            f"A `mask` is a picture, or one of: {', '.join(NAMES)}.",
             f"`params` for every method: {names(Common)}.",
             *(f"For {method.name}: {names(method.options)}." for method in takers if open_specs(method.options)),
         ]

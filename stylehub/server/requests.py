@@ -46,8 +46,10 @@ class Cost(NamedTuple):
 def paint(requests: Sequence[Request], progress: Progress) -> Iterator[Result]:
     for request in requests:
         start, stylizer = time.perf_counter(), Stylizer(request.styles, **request.params)
-        reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None)
-        yield Result(render(stylizer.plan, request.content, reporter), time.perf_counter() - start)
+        notes: list[str] = []
+        reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None, note=notes.append)
+        picture = render(stylizer.plan, request.content, reporter)
+        yield Result(picture, time.perf_counter() - start, " ".join(notes))
 
 
 def open_specs(options: type[Options]) -> list[Spec]:
@@ -77,4 +79,5 @@ def cost_of(request: Request, limits: Limits) -> Cost:
     long = any(method.slow for method in used) or seconds > _QUICK_SECONDS
     large = math.prod(plan.result_size(size)) / 1e6 > _QUICK_RESULT_MEGAPIXELS
     gains = long and plan.common.device != "cpu" and any(method.neural for method in used)
-    return Cost(not long and not large and all(model.ready for model in plan.models), seconds, gains)
+    ready = all(model.ready for model in plan.models) and all(file.cached() for file in plan.downloads)
+    return Cost(not long and not large and ready, seconds, gains)

@@ -74,7 +74,7 @@ class Service:
             work = partial(requests.paint, left)
             results = gpu.run(work, gpu_seconds, progress) if gpu_seconds else work(progress)
             for request, result in zip(left, results, strict=True):
-                delivered.append(deliver(request, result._replace(note=note)))
+                delivered.append(deliver(request, result._replace(note=f"{result.note} {note}".strip())))
 
         def check(progress: Progress) -> list[Cost]:
             taken = take()

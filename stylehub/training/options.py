@@ -50,6 +50,10 @@ class CycleGan(Training):
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 
+class Regions(Training):
+    views: int = Field(2400, ge=8, le=20_000, description="Views that the backbone describes once; each holds 3 MB")
+
+
 class Pix2Pix(Training):
     input: Literal["auto", "photo", "labels", "edges"] = Field(
         "auto", description="What the inputs are, for the card; auto tells from the pictures"

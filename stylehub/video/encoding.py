@@ -103,7 +103,7 @@ class Writer:
             self._container.mux(self._pictures.packets(frame))
 
     def add_sound(self, packet: av.Packet) -> None:
-        if track := self._sounds.get(packet.stream.index):
+        if packet.stream is not None and (track := self._sounds.get(packet.stream.index)):
             packets = track.packets(packet)
             with _write_errors(self._path):
                 self._container.mux(packets)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,13 +51,21 @@ def paint_clip(plan: Plan, clip: Clip, output: Path, options: VideoOptions, repo
             result = paint(frame.picture, fade)
             writer.add_frame(replace(frame, picture=result))
             reporter(done, max(done, clip.frames), lambda: result)  # noqa: B023 (called at once)
+    for note in paint.notes or ():
+        reporter.note(note)
 
 
 class FramePainter:
     """Stylizes the frames of one clip, in order, without flicker."""
 
     def __init__(self, plan: Plan, steadiness: float) -> None:
-        self._plan, self._steady = plan, Steadier(steadiness)
+        self._plan, self._steady = plan, Steadier(0 if plan.is_fixed else steadiness)
+        self.notes: list[str] | None = None  # what has held for every frame so far
+        self._track: Callable[[Picture], Any] = lambda frame: None
+        if plan.sought:
+            from stylehub.video.tracking import Tracker
+
+            self._track = Tracker(plan.sought, plan.common.device)
         self._last: tuple[Picture, Picture] | None = None
         self._palette: Palette | None = None
 
@@ -65,7 +74,11 @@ class FramePainter:
         if self._last and _same(frame, self._last[0]):
             return self._last[1]
         lit = Picture(fade.undone(frame.rgb), frame.alpha)
-        painted = render(self._plan, lit, Reporter(), self._palette_of(lit), still=False)
+        notes: list[str] = []
+        painted = render(
+            self._plan, lit, Reporter(note=notes.append), self._palette_of(lit), self._track(lit), still=False
+        )
+        self.notes = [note for note in notes if self.notes is None or note in self.notes]
         scene = lit.resized(painted.size).rgb
         steady = self._steady(scene, painted.rgb)
         result = steady if fade == fades.NONE else fade.redone(steady, scene, frame.resized(painted.size).rgb)

@@ -116,15 +116,16 @@ class _Clock:
         self._last: dict[int, tuple[int, Fraction]] = {}  # for each stream: its part, and its own latest time
 
     def set(self, packet: av.Packet) -> av.Packet:
-        if (stamp := packet.pts if packet.dts is None else packet.dts) is None:
+        stream, stamp = packet.stream, packet.pts if packet.dts is None else packet.dts
+        if stream is None or stamp is None:
             return packet
         tick, shown = fraction(packet.time_base), stamp if packet.pts is None else packet.pts
-        part, last = self._last.get(packet.stream.index, (len(self._offsets) - 1, stamp * tick))
-        if self._joinable and packet.stream.type in ("audio", "video") and not -0.2 < stamp * tick - last < 10:
+        part, last = self._last.get(stream.index, (len(self._offsets) - 1, stamp * tick))
+        if self._joinable and stream.type in ("audio", "video") and not -0.2 < stamp * tick - last < 10:
             part, self.jumped = part + 1, True
             if part == len(self._offsets):
                 self._offsets.append(self.reached - shown * tick)
-        self._last[packet.stream.index] = part, stamp * tick
+        self._last[stream.index] = part, stamp * tick
         shift = round(self._offsets[part] / tick)
         packet.pts, packet.dts = (None if one is None else one + shift for one in (packet.pts, packet.dts))
         self.reached = max(self.reached, (shown + shift + (packet.duration or 0)) * tick)

@@ -12,15 +12,11 @@ import cv2
 import numpy as np
 
 from stylehub.imaging.colour import luminance
-from stylehub.imaging.picture import Pixels, Share, Size, fit, resize, size_of
-
-Flow = np.ndarray  # float32 (height, width, 2): for each pixel, the way to where it was before
+from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
+from stylehub.video.flow import HALO, Flow, between, enlarged, falling, fits, scene_of, warp
 
 _FLOW_SIDE = 640
-_LEAST_SIDE = 32  # DIS needs room for its patches
-_ERROR = 8, 24  # levels between a warped key's scene and this one: full trust, and none
-_STRETCH = 0.25, 0.5  # the same for how far the flow pulls a key's strokes out of shape
-_HALO = 7  # pixels of the flow; a style paints around an object too, and that must leave with the object
+_STRETCH = 0.25, 0.5  # how far the flow pulls a key's strokes out of shape: full trust, and none
 _CUT = 0.15  # with less than this of the newest key left, it is another scene
 
 
@@ -33,15 +29,15 @@ class _Key:
     trust: Share
 
     def follow(self, step: Flow, scene: Pixels) -> None:
-        self.flow = step + _warp(self.flow, step)
-        matches = _falling(_error(scene, _warp(self.scene, self.flow)), *_ERROR)
-        in_shape = _falling(_stretch(self.flow), *_STRETCH)
+        self.flow = step + warp(self.flow, step)
+        matches = fits(scene, self.scene, self.flow)
+        in_shape = falling(_stretch(self.flow), *_STRETCH)
         # Networks paint a picture's rim badly, so it is not carried inwards.
-        inside = _warp(np.ones_like(self.trust), self.flow + step, border=cv2.BORDER_CONSTANT)
-        self.trust = np.minimum(_warp(self.trust, step), matches * in_shape * inside)
+        inside = warp(np.ones_like(self.trust), self.flow + step, border=cv2.BORDER_CONSTANT)
+        self.trust = np.minimum(warp(self.trust, step), matches * in_shape * inside)
 
     def on(self, content: Pixels) -> np.ndarray:
-        paint = _warp(self.paint, _enlarged(self.flow, size_of(content)), cv2.INTER_CUBIC)
+        paint = warp(self.paint, enlarged(self.flow, size_of(content)), cv2.INTER_CUBIC)
         return cv2.addWeighted(paint, 1, content, self.showing, 0, dtype=cv2.CV_32F)
 
 
@@ -51,7 +47,6 @@ class Steadier:
     def __init__(self, steadiness: float) -> None:
         # Keys come no oftener than every other frame. At a low steadiness they show through only in part.
         self._period, self._share = max(round(1 / (1 - steadiness), 6), 2), min(steadiness / 0.75, 1)
-        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
         self._keys: list[_Key] = []  # the newer first
         self._age = 0.0  # of the newer key, in frames
         self._last_scene = np.zeros(0)
@@ -59,8 +54,7 @@ class Steadier:
     def __call__(self, content: Pixels, painted: Pixels) -> Pixels:
         if not self._share:
             return painted
-        width, height = fit(size_of(content), _FLOW_SIDE, enlarge=False)
-        scene = resize(content, (max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)))
+        scene = scene_of(content, _FLOW_SIDE)
         # Under a mask's black the content must come back, and there is no paint to carry out of it.
         styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
         if self._keys:
@@ -73,10 +67,7 @@ class Steadier:
         return result
 
     def _follow(self, scene: Pixels) -> None:
-        step = self._dis.calc(luminance(scene), luminance(self._last_scene), None)  # type: ignore[call-overload]
-        if np.median(np.abs(step[::8, ::8]).max(2)) < 0.15:
-            # The camera stands still, so the flow in a flat sky is only noise, which would set the paint swimming.
-            step *= 1 - _falling(_error(scene, self._last_scene), 4, 8)[..., None]
+        step = between(scene, self._last_scene)
         before = self._keys[0].trust.sum()
         for key in self._keys:
             key.follow(step, scene)
@@ -126,32 +117,11 @@ def _mix(under: np.ndarray, over: np.ndarray, share: Share) -> np.ndarray:
     return cv2.add(mixed, cv2.cvtColor(strokes * gain, cv2.COLOR_GRAY2RGB))
 
 
-def _error(scene: Pixels, predicted: Pixels) -> np.ndarray:
-    """The largest difference of colour near each pixel, grain aside."""
-    difference = cv2.subtract(scene, predicted, dtype=cv2.CV_32F)
-    red, green, blue = cv2.split(np.abs(cv2.GaussianBlur(difference, (7, 7), 1.5)))
-    return cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((_HALO, _HALO), np.uint8))
-
-
 def _stretch(flow: Flow) -> np.ndarray:
     """The steepest slope of the flow. Behind a moving object, a plain background would be drawn out into streaks."""
     across, down = (np.abs(cv2.Sobel(flow, cv2.CV_32F, dx, 1 - dx, scale=1 / 8)) for dx in (1, 0))
-    return cv2.blur(np.maximum(*cv2.split(cv2.max(across, down))), (_HALO, _HALO))
-
-
-def _falling(values: np.ndarray, start: float, end: float) -> Share:
-    return ((end - values) / (end - start)).clip(0, 1)
+    return cv2.blur(np.maximum(*cv2.split(cv2.max(across, down))), (HALO, HALO))
 
 
 def _feathered(trust: Share) -> Share:
-    return cv2.blur(cv2.erode(trust, np.ones((_HALO, _HALO), np.uint8)), (_HALO, _HALO))
-
-
-def _enlarged(flow: Flow, size: Size) -> Flow:
-    return flow if size == size_of(flow) else cv2.resize(flow * np.divide(size, size_of(flow), dtype=np.float32), size)
-
-
-def _warp(
-    plane: np.ndarray, flow: Flow, interpolation: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_REPLICATE
-) -> np.ndarray:
-    return cv2.remap(plane, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=border)  # type: ignore[call-overload]
+    return cv2.blur(cv2.erode(trust, np.ones((HALO, HALO), np.uint8)), (HALO, HALO))

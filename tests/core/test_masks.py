@@ -6,7 +6,7 @@ from pictures import any_picture, distance, encoded, left_half, levels, noise, q
 from PIL import ExifTags, Image, ImageFilter
 
 from stylehub import ParameterError, stylize
-from stylehub.imaging.masks import Regions, read_masks
+from stylehub.imaging.masks import Regions, read_planes
 from stylehub.imaging.picture import blend
 
 HALF = left_half((40, 30))
@@ -37,7 +37,7 @@ MASKS = {
 
 @pytest.mark.parametrize("name", MASKS)
 def test_a_mask_of_any_mode_means_the_same(name):
-    assert same(read_masks(MASKS[name], 1)[0], HALF)
+    assert same(read_planes(MASKS[name])[0], HALF)
 
 
 @pytest.mark.parametrize("mask", [BLANK, np.dstack([BLANK, FULL]), np.dstack([FULL, BLANK])])
@@ -48,7 +48,7 @@ def test_an_empty_mask_returns_the_content(photo, painting, mask):
 def test_a_mask_is_turned_upright():
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 3
-    assert same(read_masks(encoded(Image.fromarray(HALF), "PNG", exif=exif), 1)[0], HALF[:, ::-1])
+    assert same(read_planes(encoded(Image.fromarray(HALF), "PNG", exif=exif))[0], HALF[:, ::-1])
 
 
 def test_white_is_stylized_and_grey_partly(photo, painting):

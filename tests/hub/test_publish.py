@@ -14,7 +14,7 @@ from PIL import Image
 
 from stylehub import stylize
 from stylehub.cli import main
-from stylehub.hub import catalogue, vgg
+from stylehub.hub import backbones, catalogue, vgg
 from stylehub.hub.publish import space
 
 ROOT = catalogue.PACKAGE.parent
@@ -163,11 +163,11 @@ def test_a_link_is_never_followed_into_a_space(cli, checkout):
     assert "is a link" in cli("deploy", "owner/app", status=1)
 
 
-def test_the_space_preloads_the_vgg_that_the_code_asks_for():
-    assert (
-        "{repo} {filename} {revision}".format(**vars(vgg.FILES["vgg16"]))
-        in space.Space.read(ROOT / "space.yaml").preload_from_hub
-    )
+def test_the_space_preloads_the_files_that_the_code_asks_for():
+    lines = map(str.split, space.Space.read(ROOT / "space.yaml").preload_from_hub)
+    preloaded = {(repo, name, revision) for repo, names, revision in lines for name in names.split(",")}
+    asked = [vgg.FILES["vgg16"], *backbones.DINO.files, *backbones.SAM.files]
+    assert preloaded == {(file.repo, file.filename, file.revision) for file in asked}
 
 
 def test_the_deployed_files_serve_the_app_by_themselves(server, cli, tmp_path, photo):

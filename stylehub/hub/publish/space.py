@@ -23,6 +23,7 @@ NEEDED = [
     ("stylehub", ["**/*.py"]),
     ("stylehub/ui/assets", ["*.css", "*.js", "*.svg", "*.html"]),
     ("stylehub/examples", ["*.jpg", "*.png", "*.mp4", "CREDITS.md"]),
+    ("stylehub/regions/heads", [CARD, WEIGHTS]),
     ("model_cards", [f"*/{name}" for name in (CARD, WEIGHTS, SAMPLE)]),
 ]
 NOT_NEEDED = ("stylehub/cli/", "stylehub/training/", "stylehub/__main__.py")
