@@ -9,10 +9,11 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stylehub.imaging import colour, metadata
 from stylehub.imaging.metadata import Metadata
-from stylehub.imaging.picture import MAX_PIXELS, Picture, Pixels, from_levels, resize, strips, to_levels
+from stylehub.imaging.picture import MAX_PIXELS, Picture, Pixels, from_levels, level, resize, strips, to_levels
 from stylehub.imaging.raster import Raster, changes_colours, from_srgb
 from stylehub.imaging.reading import contents, read_raster
 
@@ -46,11 +47,21 @@ class Original:
 
 def _widened(result: Pixels, seen: Pixels, own: Pixels, profile: bytes) -> Pixels:
     """`seen` is `own` in sRGB. What that lost comes back as far as the result keeps the colour, so never in grey."""
-    widened, narrowed = (from_srgb(one, profile) for one in (result, seen))
-    for strip in strips(result, 2**15):
-        lost = to_levels(own[strip]) - to_levels(narrowed[strip])
-        before, after = (colour.to_ycc(one[strip]) for one in (seen, result))
-        shared, whole = (cv2.transform(before * one, np.array([[0, 1, 1, 1.0]])) for one in (after, before))
-        kept = cv2.cvtColor((shared / whole).clip(0, 1), cv2.COLOR_GRAY2RGB)
-        from_levels(cv2.accumulateProduct(lost, kept, to_levels(widened[strip])), result.dtype, widened[strip])
+    widened = from_srgb(result, profile)
+    for strip in strips(result):
+        rows = [one[strip].reshape(1, -1, 3) for one in (result, seen, own, widened)]
+        # Bytes come back from sRGB to within a level unless they were clipped. 16 bits are converted less exactly.
+        chosen = _clipped_or_kept(*rows[:2]) if level(result) == 1 else slice(None)
+        after, before, wide, converted = (row[:, chosen] for row in rows)
+        if after.size:
+            lost = to_levels(wide) - to_levels(from_srgb(before, profile))
+            was, now = colour.to_ycc(before), colour.to_ycc(after)
+            shared, whole = (cv2.transform(was * one, np.array([[0, 1, 1, 1.0]])) for one in (now, was))
+            kept = cv2.cvtColor((shared / whole).clip(0, 1), cv2.COLOR_GRAY2RGB)
+            rows[3][:, chosen] = from_levels(cv2.accumulateProduct(lost, kept, to_levels(converted)), result.dtype)
     return widened
+
+
+def _clipped_or_kept(result: Pixels, seen: Pixels) -> NDArray[np.intp]:
+    inside = cv2.inRange(seen, (1, 1, 1), (254, 254, 254))
+    return np.flatnonzero(cv2.inRange(cv2.absdiff(result, seen), (0, 0, 0), (0, 0, 0)) >= inside)

@@ -85,14 +85,18 @@ def encode(picture: Picture, kind: Format, original: Original | None = None) -> 
     return _encoded(Image.fromarray(at_depth(raster.samples, np.uint8)), kind, options)
 
 
+def plain_png(raster: Raster) -> memoryview:
+    order = cv2.COLOR_RGB2BGR if raster.samples.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+    return cv2.imencode(".png", cv2.cvtColor(raster.samples, order), _PNG)[1].data
+
+
 def _png(raster: Raster, options: dict[str, Any]) -> bytes:
     """OpenCV's pixels, since Pillow has no 16-bit colour, behind the chunks that Pillow would write."""
     text = PngImagePlugin.PngInfo()
     if "xmp" in options:
         text.add_itxt("XML:com.adobe.xmp", options["xmp"].decode())
     empty = _encoded(Image.new("RGB", (1, 1)), FORMATS[".png"], options | {"pnginfo": text})
-    order = cv2.COLOR_RGB2BGR if raster.samples.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
-    pixels = cv2.imencode(".png", cv2.cvtColor(raster.samples, order), _PNG)[1].data
+    pixels = plain_png(raster)
     return b"".join([pixels[:_PNG_HEADER], empty[_PNG_HEADER : empty.rindex(b"IDAT") - 4], pixels[_PNG_HEADER:]])
 
 

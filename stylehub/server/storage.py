@@ -12,23 +12,21 @@ from typing import Any
 from urllib.parse import quote
 
 import cv2
+import numpy as np
 from gradio.utils import get_upload_folder
 
 from stylehub.errors import PictureError
 from stylehub.files import whole_file
 from stylehub.hub import catalogue
+from stylehub.imaging import writing
+from stylehub.imaging.original import Original
 from stylehub.imaging.picture import Picture
+from stylehub.imaging.raster import Raster
 
 EXAMPLES = catalogue.EXAMPLES.resolve()
 VIEW_SIZE = 1600
 _VIEW = ".stylehub.view"
 _MIN_AGE = 10  # seconds in which a file may still be on its way in or out
-# Over twice as quick as Pillow's fastest compression, and no larger on photographs.
-_PNG = (
-    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_SUB),
-)
 
 
 @contextlib.contextmanager
@@ -81,9 +79,9 @@ def new_path(name: str) -> Path:
     return folder / name
 
 
-def save_lossless(picture: Picture, name: str) -> Path:
-    path = new_path(f"{name}.png")
-    path.write_bytes(_encode(picture, ".png"))
+def save_lossless(picture: Picture, name: str, original: Original | None = None, suffix: str = ".png") -> Path:
+    path = new_path(name + suffix)
+    path.write_bytes(writing.encode(picture, writing.FORMATS[suffix], original))
     return path
 
 
@@ -92,15 +90,14 @@ def save_view(picture: Picture, of: Path | None = None) -> Path:
     suffix = ".jpg" if picture.alpha is None else ".png"
     path = of.with_name(f"{of.name}{_VIEW}{suffix}") if of else new_path(f"view{suffix}")
     with whole_file(path) as scratch:
-        scratch.write_bytes(_encode(picture.fitted(VIEW_SIZE, enlarge=False), suffix))
+        scratch.write_bytes(_encode(picture.fitted(VIEW_SIZE, enlarge=False).at_depth(np.uint8), suffix))
     return path
 
 
-def _encode(picture: Picture, suffix: str) -> bytes:
-    pixels = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2BGR if picture.alpha is None else cv2.COLOR_RGB2BGRA)
-    if picture.alpha is not None:
-        pixels[..., 3] = picture.alpha
-    return cv2.imencode(suffix, pixels, _PNG if suffix == ".png" else (cv2.IMWRITE_JPEG_QUALITY, 92))[1].tobytes()
+def _encode(picture: Picture, suffix: str) -> memoryview:
+    if suffix == ".png":
+        return writing.plain_png(Raster.of_picture(picture))
+    return cv2.imencode(suffix, cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 92))[1].data
 
 
 def sweep(max_bytes: float, max_age: float) -> set[str]:

@@ -47,8 +47,7 @@ def photo_and_picture(
                 style = picture_input(service, style_label)
             sources = [picture_input(service, source, height=150)] if source else []
             button = gr.Button(action, variant="primary", render=False)
-            unpainted = ["stroke_size", "finish"] if category == "colour" else []
-            settings = Settings(methods.ranked(category), button, skip=["feather", *unpainted])
+            settings = Settings(methods.ranked(category), button, skip=["feather"])
         with result_column():
             reset: dict[Any, Any] = dict.fromkeys(sources)
             shown = [

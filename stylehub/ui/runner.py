@@ -3,12 +3,14 @@
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from gradio.components import Component
 
 from stylehub.errors import StyleHubError
+from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server import storage
 from stylehub.server.requests import Request, Result
@@ -29,13 +31,15 @@ def status(text: str, share: float | None = None, *, error: bool = False) -> str
 class Runner:
     """Runs one job at a time for each visitor: a new one replaces the last."""
 
-    def __init__(self, hint: str, unit: str = "Step") -> None:
+    def __init__(self, hint: str, unit: str = "Step", extras: Sequence[gr.DownloadButton] = ()) -> None:
+        """`extras` are further downloads, not yet rendered."""
         self._unit = unit
         self._runs: dict[str | None, Task[Updates]] = {}
         with gr.Row(elem_classes="status-row"):
             self.status = gr.HTML(status(hint), elem_classes="status")
             self._cancel = gr.Button("Cancel", visible=False, size="md", scale=0, min_width=100)
             self.download = gr.DownloadButton("Download", visible=False, size="md", scale=0, min_width=120)
+            self._downloads = [self.download, *(button.render() for button in extras)]
 
         async def cancel(request: gr.Request) -> None:
             if run := self._runs.get(request.session_hash):
@@ -68,7 +72,7 @@ class Runner:
                 if self._runs.get(visitor) is run:
                     del self._runs[visitor]
 
-        everything = [self.status, self._cancel, self.download, *outputs]
+        everything = [self.status, self._cancel, *self._downloads, *outputs]
         for trigger in triggers:
             trigger(handle, set(inputs), everything, concurrency_id="jobs", trigger_mode="multiple", **RAW)
 
@@ -77,7 +81,7 @@ class Runner:
         return {
             self.status: status(text, step.done / max(step.total, 1)),
             self._cancel: gr.update(visible=True),
-            self.download: gr.update(visible=False),
+            **{button: gr.update(visible=False) for button in self._downloads},
         }
 
     def _outcome(self, run: Task[Updates]) -> Updates:
@@ -96,7 +100,9 @@ class Runner:
 class ResultView:
     """A before-and-after slider, or a plain picture, with its full-size download."""
 
-    def __init__(self, service: Service, hint: str, *, slider: bool = True) -> None:
+    def __init__(
+        self, service: Service, hint: str, *, slider: bool = True, extras: Sequence[gr.DownloadButton] = ()
+    ) -> None:
         self._service, self._slider = service, slider
         looks: dict[str, Any] = {
             "label": "Result",
@@ -105,7 +111,7 @@ class ResultView:
             "elem_classes": "result",
         }
         self._view = gr.ImageSlider(slider_position=25, **looks) if slider else gr.Image(**looks)
-        self._runner = Runner(hint)
+        self._runner = Runner(hint, extras=extras)
 
     def connect(
         self, triggers: Sequence[Callable[..., Any]], inputs: Collection[Component], take: Callable[[Values], Request]
@@ -119,11 +125,14 @@ class ResultView:
 
         self._runner.connect(triggers, inputs, [self._view], job, show)
 
+    def _save(self, request: Request, picture: Picture) -> Path:
+        return storage.save_lossless(picture, f"{request.name}-stylized")
+
     def _deliver(self, request: Request, result: Result) -> Updates:
         picture, seconds, note = result
         (width, height), after = picture.size, str(storage.save_view(picture))
         shown = (str(storage.save_view(request.content.resized(picture.size))), after) if self._slider else after
-        download = storage.save_lossless(picture, f"{request.name}-stylized")
+        download = self._save(request, picture)
         return {
             self._view: shown,
             self._runner.download: gr.update(value=str(download), visible=True),

@@ -4,11 +4,12 @@ import re
 
 import av
 import numpy as np
+import tifffile
 from app_process import EXAMPLES, until
 from PIL import Image
 from playwright.sync_api import expect
 
-from stylehub import methods, stylize
+from stylehub import methods, stylize, stylize_file
 from stylehub.imaging.reading import read
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
@@ -68,6 +69,27 @@ def test_a_phone_photo_and_a_painting_give_a_lossless_full_size_download(app, vi
     add(page, "Painting", files[1])
     press(page, "Stylize")
     assert np.array_equal(Image.open(download(page)), stylize(tmp_path / "phone.heic", files[1]))
+
+
+def test_a_deep_photo_stays_deep_and_its_lut_can_be_used_again(app, visit, files, photo, tmp_path):
+    tifffile.imwrite(source := tmp_path / "deep.tif", np.asarray(photo) * np.uint16(250), resolution=(300, 300))
+    page = visit(app, "Colour & tone")
+    add(page, "Your photo", source)
+    add(page, "Reference", files[1])
+    page.get_by_role("radio", name="Colour transfer").check()
+    press(page, "Match")
+    result, wanted = download(page), stylize_file(source, files[1], tmp_path / "out.tif", method="reinhard")
+    assert result.read_bytes() == wanted.read_bytes() and tifffile.imread(result).dtype == np.uint16
+    with page.expect_download() as started:
+        press(page, "Download LUT")
+    started.value.save_as(lut := tmp_path / started.value.suggested_filename)
+    assert np.abs(np.asarray(stylize(source, lut)) - tifffile.imread(result) / 257).mean() < 1.5
+
+    page.get_by_role("button", name="Use a LUT").click()
+    page.locator("#lut input[type=file]").set_input_files(lut)
+    expect(page.locator(".picture:visible img")).to_have_count(1)
+    after(page, lambda: press(page, "Match"))
+    assert download(page).read_bytes() == stylize_file(source, lut, tmp_path / "out.tif").read_bytes()
 
 
 def test_a_file_that_is_no_picture_is_refused_in_a_sentence(app, visit, tmp_path):
