@@ -3,7 +3,8 @@
 python benchmarks/clicks.py
 
 A thing is a connected area of one class that covers 1% of its photo, so people who touch count as one. Each click goes
-to the deepest point of the largest error, as in Xu et al. 2016. The photos are ones that no setting was chosen on.
+to the deepest point of the largest error, unless that is a sliver: the labels are loose polygons, and a click on their
+rim selects what lies beyond. No setting was chosen on these photos.
 """
 
 from collections import defaultdict
@@ -16,6 +17,7 @@ from stylehub.imaging.reading import read
 from stylehub.regions import clicks
 
 FOLDER, TUNED_ON, PHOTOS, CLICKS = DATA / "labelled", 60, 30, 3
+SLIVER = 8  # pixels
 CLASSES = (FOLDER / "classes.txt").read_text().splitlines()
 THINGS = set(CLASSES[1:81]) - {"dining table", "bed"}  # those two are labelled around what lies on them
 GROUPS = {"person": "people"} | dict.fromkeys(CLASSES[2:10], "vehicles") | dict.fromkeys(CLASSES[15:25], "animals")
@@ -35,7 +37,8 @@ def overlaps(picture, truth: np.ndarray) -> list[float]:
         errors = np.pad([truth & ~mask, mask & ~truth], ((0, 0), (1, 1), (1, 1))).view(np.uint8)
         depths = np.array([cv2.distanceTransform(error, cv2.DIST_L2, 3)[1:-1, 1:-1] for error in errors])
         side, y, x = np.unravel_index(depths.argmax(), depths.shape)
-        chosen[side].append((x, y))
+        if depths.max() > SLIVER or not scores:
+            chosen[side].append((x, y))
         mask = clicks.select(picture, *chosen) > 127
         scores.append((mask & truth).sum() / (mask | truth).sum())
     return scores

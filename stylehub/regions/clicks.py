@@ -7,7 +7,7 @@ import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -32,6 +32,7 @@ _PATCHES, _PATCH, _CELLS = 1200, 16, 4
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SURE = 8.0  # log-odds
 _WHOLE, _STABLE = 0.15, 0.3  # the worth of a mask's log area beside its predicted IoU; the stability that suffices
+_DRAFT_SLOPE, _MATTE_SLOPE = 2.0, 1.0  # log-odds a cell, away from a border
 _ISLAND, _HOLE = 0.02, 0.004  # the least that each must weigh, beside the mask
 
 
@@ -164,32 +165,41 @@ def _decode(
     return masks[0, 0].cpu().numpy(), overlaps[0, 0].cpu().numpy()
 
 
-def _thing(embedding: Embedding, point: Point, avoid: Sequence[Point] = ()) -> Odds:
-    def rank(candidate: tuple[Odds, float]) -> tuple[bool, int, float]:
-        # SAM's own favourite is the shirt and not the person. Its wholes that are mere guesses are unstable.
-        odds, overlap = candidate
-        stability = (odds > 1).sum() / max((odds > -1).sum(), 1)
-        score = overlap + _WHOLE * np.log((odds > 0).mean() + 1e-4) + min(stability, _STABLE)
-        return _holds(odds, point), -len(_held(odds, avoid)), score
+class _Candidate(NamedTuple):
+    fit: tuple[bool, int]  # whether it holds the click, and how few points to avoid
+    score: float
+    odds: Odds
 
-    candidates = list(zip(*_decode(embedding, point), strict=True))
-    if near := _held(np.max([odds for odds, _ in candidates], 0), avoid):
-        candidates += zip(*_decode(embedding, point, near), strict=True)
-    draft = _without_specks(max(candidates, key=rank)[0], point)
-    redrawn = _decode(embedding, point, near, draft)[0][0]
-    return _without_specks(redrawn, point) if rank((redrawn, 0))[:2] >= rank((draft, 0))[:2] else draft
+
+def _thing(embedding: Embedding, point: Point, avoid: Sequence[Point] = ()) -> Odds:
+    def best(told: Sequence[Point] = (), draft: Odds | None = None) -> _Candidate:
+        masks = zip(*_decode(embedding, point, told, draft), strict=True)
+        return max((_judged(odds, overlap, point, avoid) for odds, overlap in masks), key=lambda one: one[:2])
+
+    chosen = best()
+    # Told what to avoid, SAM cuts a thing anywhere between the points. So its own parts come first.
+    if told := _held(chosen.odds, avoid):
+        chosen = max(chosen, best(told), key=lambda one: one.fit)
+    # Redrawing firms the outline. A draft that showed its doubts would lose its doubtful parts.
+    return max(best(told, _firmed(chosen.odds, _DRAFT_SLOPE)), chosen, key=lambda one: one.fit).odds
+
+
+def _judged(odds: Odds, overlap: float, point: Point, avoid: Sequence[Point]) -> _Candidate:
+    """SAM's own favourite is the shirt and not the person, so size counts too. A whole that it guesses is unstable."""
+    stability = (odds > 1).sum() / max((odds > -1).sum(), 1)
+    score = overlap + _WHOLE * np.log((odds > 0).mean() + 1e-4) + min(stability, _STABLE)
+    odds = _without_specks(odds, point)
+    return _Candidate((bool(odds[_cell(odds, point)] > 0), -len(_held(odds, avoid))), score, odds)
 
 
 def _cell(odds: Odds, point: Point) -> tuple[int, int]:
     return int(point[1] * odds.shape[0]), int(point[0] * odds.shape[1])
 
 
-def _holds(odds: Odds, point: Point) -> bool:
-    return bool(odds[_cell(odds, point)] > 0)
-
-
 def _held(odds: Odds, points: Sequence[Point]) -> list[Point]:
-    return [point for point in points if _holds(odds, point)]
+    """Those in the mask or at its rim, where the matte could go either way."""
+    reach = cv2.dilate(odds, np.ones((3, 3), np.uint8))
+    return [point for point in points if reach[_cell(odds, point)] > 0]
 
 
 def _without_specks(odds: Odds, point: Point) -> Odds:
@@ -209,10 +219,13 @@ def _union(odds: Odds, other: Odds) -> Odds:
     return np.where(seam(odds > 0, other > 0), _SURE, np.maximum(odds, other))
 
 
-def _matte(odds: Odds, rgb: Pixels) -> Pixels:
+def _firmed(odds: Odds, slope: float) -> Odds:
     """SAM is sure of borders that it cannot see and has doubts far from any, so distance from the border decides."""
     inside = (odds > 0).view(np.uint8)
-    depth = np.maximum(*(cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))).clip(0, 16)
-    most = 1 + 0.7 * depth
-    sureness = np.where(depth < 1.5, np.minimum(np.abs(odds), most), most)
-    return refine(1 / (1 + np.exp(np.where(inside, -sureness, sureness))), rgb)
+    depth = np.maximum(*(cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside)))
+    most = np.minimum(1 + slope * depth.clip(0, _SURE), _SURE)
+    return np.where(depth < 1.5, odds.clip(-most, most), np.where(inside, most, -most))
+
+
+def _matte(odds: Odds, rgb: Pixels) -> Pixels:
+    return refine(1 / (1 + np.exp(-_firmed(odds, _MATTE_SLOPE))), rgb)
