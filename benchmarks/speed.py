@@ -6,8 +6,11 @@
 python  warm, from a PIL picture to a PIL picture, style analysis included
 cli     a new process each time, from a JPEG file to a JPEG file
 client  gradio_client to `python app.py` on loopback, from a JPEG file to a PNG file; memory is the server's
+tiff8   warm, by stylize_file, from a TIFF file to a TIFF file; for the methods that keep depth
+tiff16  the same in 16 bits
 peer    another tool for the same job, timed as python is, on the CPU
 
+The method `look` applies a .cube file of 33 points, which python has already loaded.
 At 1080p the one-pass methods work at 1920 px, and at 48mp at 8000 px. All else is by default. A cell is seconds,
 units (see harness.py) and the peak of resident memory, which leaves out a GPU's.
 """
@@ -31,16 +34,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
 from harness import EXAMPLES, ROOT, PeakMemory, best_seconds, photograph, unit
 from peers import PEERS
 from PIL import Image
 
-from stylehub import methods, stylize
+from stylehub import Look, fit_look, methods, stylize, stylize_file
 
 STYLE = EXAMPLES / "starry-night.jpg"
 MODELS = {"johnson": "udnie", "cyclegan": "monet", "pix2pix": "facades"}
 SIZES = {"256": (256, 256), "512": (512, 384), "1080p": (1920, 1080), "12mp": (4000, 3000), "48mp": (8000, 6000)}
-INTERFACES = ("python", "cli", "client", "peer")
+INTERFACES = ("python", "cli", "client", "tiff8", "tiff16", "peer")
+LOOK = "look"
 HUGE = ("reinhard", "histogram", "wct", "johnson", "cyclegan")  # the methods that work at full size on 48mp
 OPTIMIZED = ("gatys", "mrf")
 
@@ -55,13 +61,25 @@ class Case:
     device: str | None
 
     @property
+    def style(self) -> str:
+        return str(self.photo.with_name("look.cube") if self.method == LOOK else MODELS.get(self.method, STYLE))
+
+    @property
     def params(self) -> dict[str, Any]:
-        full = self.size in ("1080p", "48mp") and not methods.get(self.method).slow
+        full = self.size in ("1080p", "48mp") and self.method != LOOK and not methods.get(self.method).slow
         return {"work_size": max(SIZES[self.size])} if full else {}
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {"method": None if self.method == LOOK else self.method, "device": self.device}
 
     def is_run(self, interface: str, everything: bool) -> bool:
         if self.size == "48mp":
             return interface == "python" and self.method in HUGE
+        if self.method == LOOK:
+            return interface not in ("client", "peer")
+        if interface.startswith("tiff"):
+            return methods.get(self.method).keeps_depth
         if interface == "peer":
             return self.method in PEERS and importlib.util.find_spec(PEERS[self.method].module) is not None
         return everything or interface == "python" or self.size == "256" or self.method not in OPTIMIZED
@@ -82,9 +100,18 @@ def new_process() -> Iterator[Callable[..., Measure]]:
 
 def time_python(case: Case) -> float:
     content, style = Image.open(case.photo).convert("RGB"), MODELS.get(case.method) or Image.open(STYLE).convert("RGB")
-    call = functools.partial(stylize, style_or_domain=style, method=case.method, device=case.device)
+    style = Look.load(case.style) if case.method == LOOK else style
+    call = functools.partial(stylize, style_or_domain=style, **case.choices)
     call(content.resize((64, 64)))
     return best_seconds(lambda: call(content, **case.params))
+
+
+def time_tiff(depth: type[np.unsignedinteger], case: Case) -> float:
+    source, result = case.photo.with_suffix(".tif"), case.photo.with_name("result.tif")
+    scale = depth(np.iinfo(depth).max // 255)
+    cv2.imwrite(source, cv2.imread(case.photo) * scale, (cv2.IMWRITE_TIFF_COMPRESSION, 1))
+    stylize_file(STYLE, case.style, result, **case.choices)
+    return best_seconds(lambda: stylize_file(source, case.style, result, **case.choices, **case.params))
 
 
 def time_peer(case: Case) -> float:
@@ -98,8 +125,8 @@ def time_peer(case: Case) -> float:
 
 
 def measure_cli(case: Case) -> Measure:
-    values = case.params | {"method": case.method, "device": case.device, "output": case.photo.with_stem("result")}
-    command = [sys.executable, "-m", "stylehub", "apply", str(case.photo), MODELS.get(case.method, str(STYLE)), "-q"]
+    values = case.params | case.choices | {"output": case.photo.with_stem("result")}
+    command = [sys.executable, "-m", "stylehub", "apply", str(case.photo), case.style, "-q"]
     command += [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value is not None]
     peaks = []
 
@@ -162,7 +189,8 @@ class Server:
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--methods", nargs="+", choices=methods.available(), default=list(methods.available()))
+    names = [*methods.available(), LOOK]
+    parser.add_argument("--methods", nargs="+", choices=names, default=names)
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["256", "1080p", "12mp", "48mp"])
     parser.add_argument("--device", help="cpu, cuda or mps; the best one present by default")
@@ -189,6 +217,7 @@ def main() -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for size in args.sizes:
             photograph(SIZES[size]).save(scratch / f"{size}.jpg", quality=92)
+        fit_look(photograph(SIZES["512"]), STYLE).save(scratch / "look.cube")
         measures: dict[str, Callable[[Case], Measure]] = {"cli": measure_cli}
         if "client" in args.interfaces:
             server = Server(stack, scratch, args.device)
@@ -202,6 +231,8 @@ def main() -> None:
             with new_process() as ours, new_process() as theirs:
                 measures |= {
                     "python": functools.partial(ours, time_python),
+                    "tiff8": functools.partial(ours, time_tiff, np.uint8),
+                    "tiff16": functools.partial(ours, time_tiff, np.uint16),
                     "peer": functools.partial(theirs, time_peer),
                 }
                 for size in sorted(args.sizes, key=SIZES.__getitem__):

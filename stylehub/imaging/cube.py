@@ -18,7 +18,7 @@ MAX_SIZES = {1: 65_536, 3: 129}  # by dimensions
 MAX_BYTES = 100_000_000
 _MAX_VALUE = 1e6
 _MAX_KEYWORDS = 100
-_KEYWORD = re.compile(r"^[ \t]*([A-Z][A-Z0-9_]{3,})\b(.*)", re.MULTILINE)
+_KEYWORD = re.compile(r"^[ \t]*([A-Z][A-Z0-9_]{3,})\b(.*)", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def _parse(text: str) -> tuple[Table | None, Table | None]:
     keywords: dict[str, list[str]] = {}
 
     def note(line: re.Match[str]) -> str:
-        keywords[line[1]] = line[2].partition("#")[0].split(maxsplit=4)
+        keywords[line[1].upper()] = line[2].partition("#")[0].split(maxsplit=4)
         return ""
 
     rows = _rows(_KEYWORD.sub(note, text, _MAX_KEYWORDS), sizes := _sizes(keywords))

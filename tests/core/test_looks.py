@@ -91,7 +91,7 @@ def test_interpolation_is_trilinear_at_either_depth(side, seed, depth):
         (f'\ufeff# é\nTITLE "A # 1"\n\n  LUT_3D_SIZE\t2 # two\n#\n{CORNERS}'.replace("\n", "\r\n"), lambda x: x),
         (f"LUT_3D_SIZE 2\nDOMAIN_MIN 0 0 -1\nDOMAIN_MAX 2 .5 1\n{CORNERS}", lambda x: x * (0.5, 2, 0.5) + (0, 0, 0.5)),
         (f"LUT_3D_SIZE 2\nLUT_3D_INPUT_RANGE 0 2\nLUT_IN_VIDEO_RANGE_X\n{CORNERS}", lambda x: x / 2),
-        ("LUT_1D_SIZE 3\r1 0 -1\r5e-1 .5 +0.5\r0 1 2", lambda x: x * (-1, 1, 3) + (1, 0, -1)),
+        ("lut_1d_size 3\r1 0 -1\r5e-1 .5 +0.5\r0 1 2", lambda x: x * (-1, 1, 3) + (1, 0, -1)),
         (f"LUT_1D_SIZE 2\nLUT_1D_INPUT_RANGE 0 4\nLUT_3D_SIZE 2\n0 0 0\n2 2 2\n{CORNERS}", lambda x: x / 2),
     ],
     ids=["comments", "domain", "range", "1D", "shaper"],
