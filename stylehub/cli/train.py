@@ -55,6 +55,7 @@ _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
         [
             Input("scenes", "A folder with images/, and their COCO panoptic classes in masks/"),
             Input("portraits", "A folder of portraits, with mattes/ and landmarks.csv"),
+            Input("nobody", "A folder of photos with no people: animals, toys and whatever else could pass for one"),
         ],
     ),
 }

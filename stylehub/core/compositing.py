@@ -19,6 +19,8 @@ from stylehub.imaging.masks import Regions
 from stylehub.imaging.palette import Palette, recoloured
 from stylehub.imaging.picture import Picture, Pixels, Size, at_depth, blend, fit, resize, size_of
 from stylehub.imaging.upsampling import upsample
+from stylehub.portrait import Portrait
+from stylehub.portrait.sitters import Sitter
 from stylehub.regions import Name
 
 if TYPE_CHECKING:
@@ -50,15 +52,13 @@ def render(
     content = original if size == original.size else guide
     if plan.common.strength == 0:
         return content
-    if plan.sought and odds is None:
-        from stylehub.regions import named
-
-        odds = named.see(visible, plan.sought, plan.common.device)
-    regions = None if plan.masks is None else _regions(plan, guide, odds, reporter)
+    found, sitters = _find(plan, visible, guide, odds, reporter) if plan.sought else ({}, [])
+    planes = plan.masks and [found[mask] if isinstance(mask, Name) else mask for mask in plan.masks]
+    regions = Regions(planes, plan.weights, plan.common.feather) if planes else None
     if regions and regions.empty:
         return content
     slow_parts = sum(part.method.slow for part in parts)
-    canvas = _Canvas(plan, regions, reporter.in_stages(slow_parts), palette, still)
+    canvas = _Canvas(plan, regions, sitters, reporter.in_stages(slow_parts), palette, still)
     # A running mean, so that only two layers are in memory however many styles there are.
     painted, claimed = None, np.float32(0)
     for part, work_size in zip(parts, work_sizes, strict=True):
@@ -77,18 +77,16 @@ def render(
     return result
 
 
-def _regions(plan: Plan, picture: Picture, odds: "Odds | None", reporter: Reporter) -> Regions:
-    assert plan.masks is not None
-    found = {}
-    if names := {mask for mask in plan.masks if isinstance(mask, Name)}:
-        from stylehub.regions import named
+def _find(
+    plan: Plan, photo: Picture, guide: Picture, odds: "Odds | None", reporter: Reporter
+) -> tuple[dict[Name, Pixels], list[Sitter]]:
+    from stylehub.regions import named
 
-        assert odds is not None
-        found = named.masks(odds, picture, names)
-        for name in (name for name, mask in found.items() if not mask.any()):
-            reporter.note(name.absence)
-    planes = [found[mask] if isinstance(mask, Name) else mask for mask in plan.masks]
-    return Regions(planes, plan.weights, plan.common.feather)
+    odds = odds or named.see(photo, plan.sought, plan.common.device)
+    found = named.masks(odds, guide, plan.names)
+    for name in (name for name, mask in found.items() if not mask.any()):
+        reporter.note(name.absence)
+    return found, named.people(odds) if plan.has_portraits else []
 
 
 @dataclass(frozen=True)
@@ -97,6 +95,7 @@ class _Canvas:
 
     plan: Plan
     regions: Regions | None
+    sitters: list[Sitter]
     report: Callable[..., None]
     palette: Palette | None
     still: bool
@@ -147,11 +146,17 @@ class _Canvas:
         painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
         if part.paints:
             detail += (1 - amount) * (1 - detail)
-        if not (self.still and part.paints and common.finish == "paint" and max(size_of(content)) > max(seen.size)):
-            return faded(upsample(painted, seen.rgb, content, detail), content)
-        shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
-        finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
-        return faded(finish(painted, seen.rgb, content), content)
+        finish, sitters = None, self.sitters if part.paints else []
+        enlarged = max(size_of(content)) > max(seen.size)
+        if self.still and part.paints and common.finish == "paint" and (enlarged or sitters):
+            shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
+            finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
+        layer = (
+            finish(painted, seen.rgb, content) if finish and enlarged else upsample(painted, seen.rgb, content, detail)
+        )
+        if sitters:
+            layer = Portrait(common.portrait, amount, common.stroke_size, common.seed, finish)(layer, content, sitters)
+        return faded(layer, content)
 
     def composite(self, painted: Pixels, content: Picture) -> Picture:
         if self.plan.common.preserve_color == "luminance":

@@ -92,10 +92,13 @@ class Plan:
         return self.common.portrait > 0 and any(part.paints for part in self.weighted_parts)
 
     @property
+    def names(self) -> set[Name]:
+        return {mask for mask in self.masks or () if isinstance(mask, Name)}
+
+    @property
     def sought(self) -> set[Name]:
         """The regions to be found in each picture."""
-        names = {mask for mask in self.masks or () if isinstance(mask, Name)}
-        return names | {Name.FACE} if self.has_portraits else names
+        return self.names | {Name.FACE} if self.has_portraits else self.names
 
     @property
     def is_fixed(self) -> bool:

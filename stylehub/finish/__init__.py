@@ -20,7 +20,7 @@ from stylehub.imaging.upsampling import add_detail
 _LARGEST_STAGE = 5.5  # a greater enlargement takes several
 # Below this enlargement the finish fades, or it would break up the painting's own strokes. From it on, contours can
 # be drawn at half the result's size.
-_FULL = 2.8
+FULL_ENLARGEMENT = 2.8
 _TILE, _MARGIN = 44 * STEP * ZOOM, 2 * STEP * ZOOM  # whole patches
 # At an edge, in thick paint and in flat colour: the unsharp mask's amount, and how far the marks roughen it.
 _SHARPENING, _ROUGHENING = (4.0, 7.0), (0.8, 3.5)
@@ -37,6 +37,7 @@ class Finish:
     detail: float  # see `imaging.upsampling.upsample`
     amount: float = 1.0  # of the marks
     seed: int = 0
+    calm: bool = False  # takes marks only from a style's quietest places, which have no drawing
 
     def __call__(self, painted: Pixels, seen: Pixels, content: Pixels) -> Pixels:
         """Bring `painted`, made from the small copy `seen`, to the larger size of `content`."""
@@ -46,7 +47,7 @@ class Finish:
             painted, seen = self(painted, seen, quarter), quarter
         factor = max(size) / max(size_of(painted))
         grid = math.ceil(size[0] / ZOOM), math.ceil(size[1] / ZOOM)
-        zoom, ramp = 2 if factor >= _FULL else ZOOM, min((factor - 1) / (_FULL - 1), 1)
+        zoom, ramp = 2 if factor >= FULL_ENLARGEMENT else ZOOM, min((factor - 1) / (FULL_ENLARGEMENT - 1), 1)
         pixel = factor * zoom / ZOOM  # a painted pixel's width, in the base's
         examples, amount = self.examples(extent(size)), self.amount * ramp**0.7
         shares = np.stack([resize(share, grid) + np.float32(1e-6) for share in self.shares])
@@ -91,7 +92,10 @@ class Finish:
     def _quilts(self, guide: Pixels, examples: Sequence[Example], sigma: float) -> list[Quilt]:
         wanted = matching.describe(cv2.copyMakeBorder(guide, 0, 2 * STEP, 0, 2 * STEP, cv2.BORDER_REPLICATE), STEP)
         random = np.random.default_rng(self.seed)
-        return [Quilt(one, *matching.match(wanted, one.descriptors, one.usable, random), sigma) for one in examples]
+        return [
+            Quilt(one, *matching.match(wanted, one.descriptors, one.calm if self.calm else one.usable, random), sigma)
+            for one in examples
+        ]
 
 
 def _marks(quilts: Sequence[Quilt], shares: Planes, guide: Pixels, tile: Tile) -> Sequence[Pixels]:

@@ -34,8 +34,10 @@ class Example:
         self.fine = band(picture.rgb, resize(small.rgb, picture.size), self.chroma)
         grain = blurred(np.abs(self.fine[::ZOOM, ::ZOOM, 1].astype(np.float32) - NONE), 2)
         self.usable, self.depths = _usable(small), _depths(small, grain)
+        peaks = cv2.dilate(grain, _PATCH)
+        self.calm = _quietest(self.usable, peaks, 20)
         if side / extent(picture.size) > _MINIATURE:
-            self.usable, self.depths = _without_drawing(self.usable, self.depths, grain, self.fine)
+            self.usable, self.depths = _without_drawing(self.usable, self.depths, peaks, self.fine)
 
 
 def band(sharp: Pixels, soft: Pixels, chroma: float) -> Pixels:
@@ -43,13 +45,17 @@ def band(sharp: Pixels, soft: Pixels, chroma: float) -> Pixels:
     return cv2.addWeighted(difference, chroma, colour.to_grey(difference), 1 - chroma, 0, difference)
 
 
-def _without_drawing(usable: Places, depths: Planes, grain: Planes, fine: Pixels) -> tuple[Places, Planes]:
+def _without_drawing(usable: Places, depths: Planes, peaks: Planes, fine: Pixels) -> tuple[Places, Planes]:
     """For a style that is a miniature beside the result. Its paint will do, but its outlines would be scribbles."""
     paper, lines = np.percentile(blurred(np.abs(fine[..., 1].astype(np.float32) - NONE), 1.5)[::3, ::3], (20, 95))
     drawn = np.interp(lines / (paper + 0.5), _DRAWN, (0, 1))
-    peaks = cv2.dilate(grain, _PATCH)
-    quiet = peaks <= np.percentile(peaks[usable], 100 - 75 * drawn)
-    return usable & quiet, depths * np.minimum((3 * paper + 1) / depths, 1) ** (drawn * drawn)
+    return _quietest(usable, peaks, 100 - 75 * drawn), depths * np.minimum((3 * paper + 1) / depths, 1) ** (
+        drawn * drawn
+    )
+
+
+def _quietest(usable: Places, peaks: Planes, percent: float) -> Places:
+    return usable & (peaks <= np.percentile(peaks[usable], percent))
 
 
 def _depths(small: Picture, grain: Planes) -> Planes:

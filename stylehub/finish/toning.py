@@ -35,8 +35,8 @@ def lighter(painted: Pixels, photo: Pixels, strength: float) -> Pixels:
 
     def mix(under: Planes, tones: Planes, marks: Planes) -> Planes:
         motifs = blurred(marks, _STROKE)
-        strokes = brushwork(strength) * _held(marks - motifs, _MARKS * odds)
-        return under + strength * (tones + _held(motifs, _MOTIFS * odds)) + strokes
+        strokes = brushwork(strength) * held(marks - motifs, _MARKS * odds)
+        return under + strength * (tones + held(motifs, _MOTIFS * odds)) + strokes
 
     return _mixed(mix, painted, photo, brushwork(strength))
 
@@ -53,7 +53,7 @@ def in_colours_of(painted: Pixels, photo: Pixels) -> Pixels:
         for reach in (4, 2, 1):  # spots are drawn out into strokes that follow the form
             strokes = contours.smoothed_along(strokes, direction, reach)
         under[..., 0] += _OWN_TONES * tones[..., 0]
-        return under + _held(marks + 0.8 * skin * (strokes - marks), 1 / (skin / _SKIN_DEPTHS + (1 - skin) / _DEPTHS))
+        return under + held(marks + 0.8 * skin * (strokes - marks), 1 / (skin / _SKIN_DEPTHS + (1 - skin) / _DEPTHS))
 
     return _mixed(mix, painted, photo, 1)
 
@@ -64,7 +64,7 @@ def _mixed(mix: Callable[[Planes, Planes, Planes], Planes], painted: Pixels, pho
     x, y = np.divide(size_of(offset), size_of(photo))
 
     def make(tile: Tile) -> Pixels:
-        under = to_ycc(cv2.addWeighted(_simplified(photo[tile]), simple, photo[tile], 1 - simple, 0))
+        under = to_ycc(cv2.addWeighted(simplified(photo[tile]), simple, photo[tile], 1 - simple, 0))
         place = np.array([[x, 0, (tile[1].start + 0.5) * x - 0.5], [0, y, (tile[0].start + 0.5) * y - 0.5]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         tones, *gains = (
@@ -94,12 +94,12 @@ def _tone_map(painted: Pixels, photo: Pixels) -> list[Planes]:
     return [mean(one) for one in (mean(y) - np.einsum("hwi,hwij->hwj", mean(x), slopes), *np.moveaxis(slopes, 2, 0))]
 
 
-def _held(marks: Planes, depths: Planes) -> Planes:
+def held(marks: Planes, depths: Planes) -> Planes:
     """Scaled down wherever they are bolder than this. Clipping would leave flat flakes."""
     return marks / np.sqrt(1 + blurred(marks * marks, 1.5) / (depths * depths))
 
 
-def _simplified(photo: Pixels) -> Pixels:
+def simplified(photo: Pixels) -> Pixels:
     """Without the texture that says photograph: flat areas with flowing edges (after Winnemoeller et al. 2006)."""
     direction = contours.direction(photo)
     for reach in (3, 1.5):

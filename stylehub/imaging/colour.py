@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from stylehub.imaging.picture import Levels, Pixels, Size, from_levels, level, resize, size_of, to_levels
 
 _TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
+FROM_YCC = np.linalg.inv(_TO_YCC)
 
 
 def luminance(rgb: Pixels) -> Pixels:
@@ -43,7 +44,7 @@ def to_ycc(rgb: Pixels) -> NDArray[Any]:
 
 
 def from_ycc(ycc: NDArray[Any], depth: DTypeLike = np.uint8) -> Pixels:
-    return from_levels(cv2.transform(ycc, np.linalg.inv(_TO_YCC)), depth)
+    return from_levels(cv2.transform(ycc, FROM_YCC), depth)
 
 
 def relit(rgb: Pixels, light: Levels) -> Pixels:

@@ -8,6 +8,7 @@ import numpy as np
 from stylehub import hub
 from stylehub.imaging.matting import refine
 from stylehub.imaging.picture import Picture, Pixels, Share, at_depth
+from stylehub.portrait.sitters import Sitter, sitters
 from stylehub.regions import Name, heads
 from stylehub.regions.finding import Odds, log_odds
 
@@ -32,10 +33,19 @@ def masks(odds: Odds, picture: Picture, names: Collection[Name]) -> dict[Name, P
     rgb, found = at_depth(picture.rgb, np.uint8), dict[Name, Pixels]()
     taken = None
     for name in (name for name in Name if name in names):
-        mask = refine(1 / (1 + np.exp(-believed(odds, name).clip(_NEVER, -_NEVER))), rgb)
+        mask = refine(_chance(believed(odds, name)), rgb)
         found[name] = mask if taken is None else cv2.subtract(mask, taken)
         taken = mask if taken is None else cv2.add(taken, found[name])
     return found
+
+
+def people(odds: Odds) -> list[Sitter]:
+    planes = believed(odds, Name.PERSON), believed(odds, Name.FACE), odds["skin"], odds["features"]
+    return list(sitters(*map(_chance, planes)))
+
+
+def _chance(odds: Share) -> Share:
+    return 1 / (1 + np.exp(-odds.clip(_NEVER, -_NEVER)))
 
 
 def believed(odds: Odds, name: Name) -> Share:

@@ -85,13 +85,18 @@ def scene(rgb: Pixels, classes: Pixels) -> Labelled:
     skin = person & (unlike < 1)
     return Labelled.of(
         rgb,
-        person=(person, False),
+        person=(person, _grown(~_grown(~unlabelled, 4), 4)),  # crowds are often left unlabelled
         face=(nowhere, _grown(person, 2) & (is_grey(rgb) | _grown(skin, 6))),
         skin=(skin, person & (is_grey(rgb) | (~skin & (unlike < 1.5)) | (tone[..., 0] < 3.9))),
         features=(nowhere, person),
         sky=(classes == SKY, unlabelled),
         subject=(subject, doubtful & ~subject),
     )
+
+
+def nobody(rgb: Pixels) -> Labelled:
+    nowhere = np.zeros(rgb.shape[:2], bool)
+    return Labelled.of(rgb, **{name: (nowhere, ~nowhere if name in ("sky", "subject") else False) for name in PLANES})
 
 
 def portrait(rgb: Pixels, person: Mask, points: NDArray[Any]) -> Labelled:

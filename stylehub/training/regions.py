@@ -13,6 +13,7 @@ from tqdm import trange
 
 from stylehub.imaging.colour import to_grey
 from stylehub.imaging.picture import Pixels, blend, resize, size_of
+from stylehub.imaging.reading import read
 from stylehub.nets.segmenter import LAYERS, PLANES
 from stylehub.regions import patches
 from stylehub.training import options, region_labels, sampling
@@ -37,13 +38,16 @@ class Regions(Recipe):
     rate = 2e-3
     shapes: ClassVar = {"cpu": (4, 336), "gpu": (8, 336)}
 
-    def __init__(self, settings: options.Regions, device: torch.device, scenes: Path, portraits: Path) -> None:
+    def __init__(
+        self, settings: options.Regions, device: torch.device, scenes: Path, portraits: Path, nobody: Path
+    ) -> None:
         super().__init__(settings, device)
         self.add_network(ARCHITECTURE, settings.start_from)
         side = round(self.crop / patches.PATCH) * patches.PATCH
         sources = (
             [region_labels.scene(*files) for files in region_labels.scene_files(scenes, held_out=False)],
             [region_labels.portrait(*files) for files in region_labels.portrait_files(portraits, held_out=False)],
+            [region_labels.nobody(read(path).rgb) for path in sampling.files_in(nobody)],
         )
         shapes = [(side, side, 3), *[(side // 2, side // 2, len(PLANES))] * 2]
         self._views = [torch.empty(settings.views, *shape, dtype=torch.uint8, device=device) for shape in shapes]
@@ -81,17 +85,19 @@ class Regions(Recipe):
         return [F.avg_pool2d(pictures, 2), *logits.sigmoid().split(3, 1)]
 
 
-def _view(scenes: Sequence[Labelled], portraits: Sequence[Labelled], side: int, rng: Rng) -> Labelled:
+def _view(
+    scenes: Sequence[Labelled], portraits: Sequence[Labelled], empty: Sequence[Labelled], side: int, rng: Rng
+) -> Labelled:
     """People are cut out and pasted at many sizes and places, or the heads would learn where portraits have them."""
 
     def any_of(pictures: Sequence[Labelled]) -> Labelled:
         return pictures[int(rng.integers(len(pictures)))]
 
     chance = rng.random()
-    if chance < 0.22:
+    if chance < 0.2:
         view = _placed(any_of(portraits), side, 2 ** rng.uniform(-0.5, 0.7), rng)
     else:
-        view = _placed(any_of(scenes), side, 2 ** rng.uniform(-0.25, 1.1), rng)
+        view = _placed(any_of(empty if 0.5 < chance < 0.74 else scenes), side, 2 ** rng.uniform(-0.25, 1.1), rng)
     if chance > 0.95:  # as in a shop's picture
         corners = rng.uniform(0, 1, 3) ** 0.4 * rng.uniform(0.85, 1, (2, 2, 1)) * 255
         nothing = np.zeros_like(view.labels)

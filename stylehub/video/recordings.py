@@ -62,7 +62,7 @@ class Recording(Clip):
             tick, clock = fraction(stream.time_base or 1 / self.rate), _Clock(container)
             time, end = None, Fraction(0)
             for packet in map(clock.set, container.demux()):
-                if sound and packet.stream.type == "audio":
+                if sound and isinstance(packet.stream, av.AudioStream):
                     sound.add_sound(packet)
                 elif packet.stream is stream:
                     for frame in _decode(decoder, packet, time is None):
