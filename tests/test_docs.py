@@ -28,8 +28,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         mask.paste(255, rows)
         mask.save(tmp_path / f"{file}.png")
     monkeypatch.chdir(tmp_path)
-    namespace, calls, finish = {}, [], compositing._composite
-    monkeypatch.setattr(compositing, "_composite", lambda *given: calls.append(finish(*given)) or calls[-1])
+    namespace, calls, finish = {}, [], compositing._Canvas.composite
+    monkeypatch.setattr(compositing._Canvas, "composite", lambda *given: calls.append(finish(*given)) or calls[-1])
     for block in CODE.findall(page.read_text()):
         exec(compile(block, name(page), "exec"), namespace)
     assert calls, "The page never calls stylehub."

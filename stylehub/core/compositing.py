@@ -53,7 +53,7 @@ def render(
     if plan.common.strength == 0:
         return content
     found, sitters = _find(plan, visible, guide, odds, reporter) if plan.sought else ({}, [])
-    planes = plan.masks and [found[mask] if isinstance(mask, Name) else mask for mask in plan.masks]
+    planes = [found[mask] if isinstance(mask, Name) else mask for mask in plan.masks or ()]
     regions = Regions(planes, plan.weights, plan.common.feather) if planes else None
     if regions and regions.empty:
         return content

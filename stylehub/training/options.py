@@ -51,7 +51,7 @@ class CycleGan(Training):
 
 
 class Regions(Training):
-    views: int = Field(2400, ge=8, le=20_000, description="Views that the backbone describes once; each holds 3 MB")
+    views: int = Field(1600, ge=8, le=20_000, description="Views that the backbone describes once; each holds 3 MB")
 
 
 class Pix2Pix(Training):

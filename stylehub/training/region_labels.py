@@ -86,7 +86,7 @@ def scene(rgb: Pixels, classes: Pixels) -> Labelled:
     return Labelled.of(
         rgb,
         person=(person, _grown(~_grown(~unlabelled, 4), 4)),  # crowds are often left unlabelled
-        face=(nowhere, _grown(person, 2) & (is_grey(rgb) | _grown(skin, 6))),
+        face=(nowhere, _grown(person, 2)),
         skin=(skin, person & (is_grey(rgb) | (~skin & (unlike < 1.5)) | (tone[..., 0] < 3.9))),
         features=(nowhere, person),
         sky=(classes == SKY, unlabelled),

@@ -16,7 +16,7 @@ from stylehub.imaging.picture import Pixels, blend, resize, size_of
 from stylehub.imaging.reading import read
 from stylehub.nets.segmenter import LAYERS, PLANES
 from stylehub.regions import patches
-from stylehub.training import options, region_labels, sampling
+from stylehub.training import options, region_labels, region_probe, sampling
 from stylehub.training.recipe import Losses, Recipe
 from stylehub.training.region_labels import Labelled
 from stylehub.training.sampling import Rng
@@ -59,6 +59,7 @@ class Regions(Recipe):
                 store[number] = torch.from_numpy(resize(planes, (store.shape[2], store.shape[1])))
             picture = sampling.as_batch(self._views[0][number : number + 1])
             self._patches[number] = patches.encode(picture, LAYERS)[0].permute(1, 2, 0)
+        region_probe.complete(self._patches[..., -patches.WIDTH :], *self._views[1:])
 
     def draw(self, rng: Rng) -> list[list[Pixels]]:
         return []

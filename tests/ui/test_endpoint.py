@@ -165,3 +165,11 @@ def test_the_manuals_examples_run(app, photo, painting, tmp_path, monkeypatch):
     names = {}
     exec("\n".join(blocks).replace("http://127.0.0.1:7860", app.url), names)
     assert Image.open(names["path"]).size == photo.size
+
+
+def test_a_mask_may_be_a_name_and_no_other_text(client, pair, files):
+    styles = {"style": [pair["style"], handle_file(files[0])], "method": "reinhard"}
+    path = client.predict(**pair | styles, mask=["person", handle_file(files[1])])
+    assert same(path, stylize(files[0], [files[1], files[0]], method="reinhard", mask=["person", files[1]]))
+    with pytest.raises(AppError, match="Did you mean 'sky'"):
+        client.predict(**pair, mask="skyy")
