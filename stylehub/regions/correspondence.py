@@ -1,15 +1,16 @@
 """Which places of two pictures are alike in meaning: sky and sky, or a face and a face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylehub import matching, stats
-from stylehub.imaging.picture import Picture, Size
-from stylehub.regions import patches
+from stylehub import inference, matching, stats
+from stylehub.imaging.picture import Picture, Share, Size
+from stylehub.nets.segmenter import LAYERS, PLANES
+from stylehub.regions import heads, patches
 
 PATCHES = 600
 TEMPERATURE = 0.05
@@ -30,10 +31,16 @@ class Places:
     features: Tensor  # (patches, channels)
     weights: Tensor  # (patches,): how much each counts, above 0
     shape: tuple[int, int]  # rows and columns
+    odds: dict[str, Share] = field(default_factory=dict)  # what the region heads make of them, on a finer grid
 
     @classmethod
+    @torch.no_grad()
     def of(cls, picture: Picture, device: torch.device) -> Self:
-        return cls.on(patches.describe(picture.rgb, patch_count(picture.size), device), picture.opacity)
+        network = heads().network(device)
+        small = inference.to_tensor(patches.on_grid(picture.rgb, patch_count(picture.size)), device)
+        grid = patches.encode(small, LAYERS)
+        odds = dict(zip(PLANES, network(small.to(grid), grid)[0].float().contiguous().cpu().numpy(), strict=True))
+        return replace(cls.on(grid[:, -patches.WIDTH :].float(), picture.opacity), odds=odds)
 
     @classmethod
     def on(cls, grid: Tensor, share: stats.Plane | None = None) -> Self:

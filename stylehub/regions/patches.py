@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from stylehub import inference
 from stylehub.hub.backbones import DINO
 from stylehub.imaging.picture import Pixels, Size, resize, size_of
 
@@ -23,11 +22,6 @@ def on_grid(rgb: Pixels, count: int) -> Pixels:
     """The picture at the size of about `count` whole patches."""
     columns, rows = grid(size_of(rgb), count)
     return resize(rgb, (columns * PATCH, rows * PATCH))
-
-
-def describe(rgb: Pixels, count: int, device: torch.device) -> Tensor:
-    """About `count` patches of a picture, as (1, 384, rows, columns) in float32."""
-    return encode(inference.to_tensor(on_grid(rgb, count), device)).float()
 
 
 @torch.no_grad()

@@ -14,7 +14,7 @@ from stylehub import Stylizer, fit_look, stylize
 from stylehub.hub.backbones import DINO
 from stylehub.hub.catalogue import EXAMPLES
 from stylehub.imaging.picture import Picture, resize
-from stylehub.methods.photo import enlarging, grade, transport, zones
+from stylehub.methods.photo import enlarging, grade, people, transport, zones
 from stylehub.regions.correspondence import Places, correspond
 
 seeds = given(st.integers(0, 1000))
@@ -150,3 +150,22 @@ def test_the_exposure_can_be_kept_and_a_look_fitted(dusk):
 def test_the_backbone_is_among_the_downloads(dusk):
     (method,) = Stylizer(dusk, method="photo").methods
     assert set(DINO.files) <= set(method.downloads(None))
+
+
+@pytest.mark.parametrize("shade", [1, 0.5])
+def test_skin_keeps_its_own_tone_beside_a_forest_and_a_pale_face(photo, shade):
+    def cheeks(picture):
+        return cv2.cvtColor(np.asarray(picture, np.float32)[26:36, 64:76] / 255, cv2.COLOR_RGB2Lab).mean((0, 1))
+
+    sitter, pale = (np.asarray(photo) * shade).astype(np.uint8), np.asarray(photo) // 2 + 128
+    forest = (CASTLE[-48:] * (0.7, 1.5, 0.5)).clip(0, 255).astype(np.uint8)
+    green, bright = (np.asarray(stylize(sitter, reference, method="photo")) for reference in (forest, pale))
+    assert np.diff(green[:40, 110:, :2].mean((0, 1))) > 15
+    assert cheeks(green)[1] > 0 and cheeks(bright)[0] < cheeks(sitter)[0] + 6
+
+
+def test_only_a_warm_monochrome_tones_people():
+    light = torch.linspace(0, 100, 500)[:, None]
+    chroma = (light / 32).sin() * torch.tensor([6, 15])
+    sepia, green, varied = (torch.cat([light, ab], 1) for ab in (chroma, -chroma, chroma + 5 * normal(0, 500, 2)))
+    assert [people.toning(colours) for colours in (sepia, green, varied)] == [1, 0, 0]

@@ -27,7 +27,7 @@ def prepare(setup: Setup) -> Painter:
 METHOD = Method(
     name="photo",
     title="Photo to photo",
-    summary="Borrows a photograph's light and colour, sky from sky and water from water.",
+    summary="Borrows a photograph's light and colour, sky from sky and water from water, and keeps skin believable.",
     paper="Luan et al. 2017",
     category="colour",
     rank=35,

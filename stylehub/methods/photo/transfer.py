@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
 
 from stylehub.imaging.picture import Picture, Pixels, fit, resize, to_levels
-from stylehub.methods.photo import enlarging, grade, transport, zones
+from stylehub.methods.photo import enlarging, grade, people, transport, zones
+from stylehub.regions import Name, named
 from stylehub.regions.correspondence import Places, correspond
 
 PIXELS = 110_000  # of the copy that is graded
@@ -21,6 +21,7 @@ class _Copy:
         picture, size = picture.fitted(2 * long_side, enlarge=False), fit(picture.size, long_side, enlarge=False)
         # In floats and smoothed, or a steep curve would turn the steps of a clear sky into bands.
         levels = cv2.bilateralFilter(resize(to_levels(picture.rgb), size), 7, 3, 3)
+        self.size = size
         self.levels = torch.from_numpy(levels).to(device)
         self.lab = torch.from_numpy(cv2.cvtColor(levels / 255, cv2.COLOR_RGB2Lab)).to(device)
         opacity = picture.opacity
@@ -28,11 +29,8 @@ class _Copy:
         if opacity is not None:
             self.weights = torch.from_numpy(resize(opacity, size)).to(device)
         self.places = Places.of(picture.at_depth(np.uint8), device)
-
-
-def _and_anywhere(shares: Tensor, anywhere: Tensor) -> Tensor:
-    """One more zone, the whole reference, for what has no counterpart in it."""
-    return torch.cat([shares * (1 - anywhere), anywhere], 1)
+        person = named.masks(self.places.odds, Picture(cv2.convertScaleAbs(levels)), [Name.PERSON])[Name.PERSON]
+        self.person = torch.from_numpy(person).to(device) / 255
 
 
 class Reference:
@@ -41,15 +39,22 @@ class Reference:
         self._copy = copy = _Copy(picture, device)
         self._zones, chosen = zones.cluster(copy.places), transport.sample(copy.weights)
         colours, shares = copy.lab.flatten(0, 1)[chosen], zones.Zones(copy.lab, copy.places, self._zones).at(chosen)
-        self._target = transport.Target.of(colours, _and_anywhere(shares, torch.full_like(shares[:, :1], 0.5)))
+        scenery = 1 - 0.7 * copy.person.flatten()[chosen, None]  # or a sea would take the colour of a cheek
+        self._target = transport.Target.of(colours, torch.cat([shares, scenery], 1))
+        self._toned = people.toning(colours)
         self._saturation = float(np.clip((colours[:, 1:].norm(dim=1).quantile(0.99).item() - 1) / COLOURFUL, 0, 1))
 
     @torch.inference_mode()
     def transfer(self, photo: Picture, max_gain: float) -> Pixels:
         copy = _Copy(photo, self._zones.device)
         plan, confidence = correspond(copy.places, self._copy.places)
-        shares = zones.Zones(copy.lab, copy.places, _and_anywhere(plan @ self._zones, 1 - confidence[:, None])).at()
+        # The last zone is the reference as a whole, for what has no counterpart in it.
+        claims = torch.cat([plan @ self._zones * confidence[:, None], 1 - confidence[:, None]], 1)
+        shares = zones.Zones(copy.lab, copy.places, claims).at()
         lab = grade.graded(copy.lab, shares, transport.sample(copy.weights), self._target, max_gain)
+        if copy.person.any():
+            skin = torch.from_numpy(resize(copy.places.odds["skin"], copy.size)).to(lab).add(2).sigmoid()
+            lab = people.relit(copy.lab, lab, copy.person, skin, copy.weights, self._toned)
         lab[..., 1:] *= self._saturation
         levels = torch.from_numpy(cv2.cvtColor(lab.cpu().numpy(), cv2.COLOR_Lab2RGB) * 255).to(lab)
         return enlarging.apply(enlarging.local_maps(copy.levels, levels, self._saturation), photo.rgb)
