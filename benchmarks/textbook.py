@@ -21,7 +21,7 @@ from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.methods.gatys import GatysOptions
 from stylehub.methods.optimize.pyramid import Objective, style_powers
-from stylehub.methods.optimize.scene import Region, Scene, encodable, encode, sized_style, view
+from stylehub.methods.optimize.scene import Region, Scene, encodable, encode, sized_style, views
 from stylehub.methods.optimize.texture import Texture
 
 # Coarse scales paint larger strokes, but this loss is of the full size alone and falls soonest without them.
@@ -35,7 +35,7 @@ def float32_loss(content: Picture, style: Picture, device: torch.device) -> Loss
     options = GatysOptions.parse(SETTINGS)
     scene = Scene(encode(network, content.rgb, {*options.layers, *options.content_layers}), [Region(None, [1.0])])
     texture = Texture(options)
-    texture.add(view(network, sized_style(style, max(content.size), options.style_scale), options.layers))
+    texture.add(*views(network, [sized_style(style, max(content.size), options.style_scale)], options.layers))
     return Objective(options, network, scene, style_powers(options, network, style), [(1, texture)])
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from stylehub.core.method import Painter, Setup
-from stylehub.methods.optimize.options import TextureOptions, optimizing_method
+from stylehub.methods.optimize.options import TextureOptions, heeding_likeness, optimizing_method
 
 _GRAM = {
     "steps": 90,
@@ -76,8 +76,8 @@ def prepare(setup: Setup) -> Painter:
             layers = tuple(name for name in layers if name < "relu4") or layers
         statistics = texture.Texture(options.model_copy(update={"style_layers": layers}))
         shapes = motifs.Motifs(MOTIF_LAYERS, placed=options.content_weight > 0)
-        for index, style in enumerate(setup.pictures):
-            view = scene.view(network, scene.sized_style(style, side, options.style_scale), options.layers)
+        sized = (scene.sized_style(style, side, options.style_scale) for style in setup.pictures)
+        for index, view in enumerate(scene.views(network, sized, options.layers)):
             statistics.add(view)
             if options.motif_weight:
                 shapes.add(view, index)
@@ -93,6 +93,6 @@ METHOD = optimizing_method(
     paper="Gatys, Ecker and Bethge 2016; Novak and Nikulin 2016",
     rank=20,
     options=GatysOptions,
-    prepare=prepare,
+    prepare=heeding_likeness(prepare),
     mixes_styles=True,
 )

@@ -14,7 +14,7 @@ from stylehub.losses import ContentLoss, StyleLoss
 from stylehub.methods.gatys import GatysOptions
 from stylehub.methods.mrf import patches
 from stylehub.methods.optimize.pyramid import Objective
-from stylehub.methods.optimize.scene import Region, Scene, encode, sized_style, view
+from stylehub.methods.optimize.scene import Region, Scene, encode, sized_style, views
 from stylehub.methods.optimize.texture import Texture
 
 SIDE = 64
@@ -41,7 +41,7 @@ def style_loss(network, options, pixels, regions, styles=None):
     content, canvas = (encode(network, rgb, network.names) for rgb in (pixels[0], pixels[2]))
     texture = Texture(options)
     for rgb in styles or pixels[1:2]:
-        texture.add(view(network, sized_style(Picture(rgb), SIDE, 1), options.layers))
+        texture.add(*views(network, [sized_style(Picture(rgb), SIDE, 1)], options.layers))
     return texture(Scene(content, regions))(canvas).item()
 
 

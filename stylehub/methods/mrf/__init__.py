@@ -63,23 +63,25 @@ def prepare(setup: Setup) -> Painter:
     from stylehub.methods.mrf import patches
     from stylehub.methods.optimize import motifs, pyramid, scene, texture
 
-    options, (style,) = setup.options, setup.pictures
+    options = setup.options
     network = pyramid.load_network(options, setup.device)
 
     def terms(side: int) -> list[scene.Term]:
-        copies, statistics = list(_copies(style, side, options)), texture.Texture(options.texture)
+        copies = list(zip(*(_copies(style, side, options) for style in setup.pictures), strict=True))
+        statistics = texture.Texture(options.texture)
         matches = (
             patches.Patches(options.style_layers, options.patch_stride, len(copies))
             if options.matching == "patches"
             else motifs.Motifs(options.style_layers, placed=options.content_weight > 0)
         )
         for copy in copies:
-            matches.add(view := scene.view(network, copy, options.layers))
-            if copy is copies[0]:
-                statistics.add(view)
+            for index, view in enumerate(scene.views(network, copy, options.layers)):
+                matches.add(view, index)
+                if copy is copies[0]:
+                    statistics.add(view)
         return [(1, matches), (options.texture_weight, statistics)]
 
-    return pyramid.painter(options, network, [style], terms)
+    return pyramid.painter(options, network, setup.pictures, terms)
 
 
 def _copies(style: Picture, side: int, options: MrfOptions) -> Iterator[Picture]:
@@ -107,5 +109,5 @@ METHOD = shared.optimizing_method(
     paper="Li and Wand 2016; Kolkin et al. 2022",
     rank=30,
     options=MrfOptions,
-    prepare=prepare,
+    prepare=shared.heeding_likeness(prepare),
 )

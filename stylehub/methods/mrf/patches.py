@@ -1,6 +1,7 @@
 """Style as a Markov random field: each 3x3 patch of features should look like some patch of the style."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from stylehub import stats
 from stylehub.imaging.picture import Share
-from stylehub.methods.optimize.scene import MIN_POWER, Features, Loss, Scene, View
+from stylehub.methods.optimize.scene import MIN_POWER, Features, Loss, Region, Scene, View
 
 MAX_PATCHES = 2**15  # for each layer; more are thinned evenly
 SCORES_AT_ONCE = 2**24
@@ -61,15 +62,19 @@ class Patches:
 
     def __init__(self, layers: Sequence[str], stride: int, views: int) -> None:
         self.stride, self.quota = stride, MAX_PATCHES // views
-        self.found: dict[str, list[Tensor]] = {name: [] for name in layers}
+        self.found: dict[int, dict[str, list[Tensor]]] = defaultdict(lambda: {name: [] for name in layers})
 
-    def add(self, view: View) -> None:
-        for name, parts in self.found.items():
+    def add(self, view: View, style: int = 0) -> None:
+        for name, parts in self.found[style].items():
             parts.append(sample(view.features[name], view.opacity, self.quota))
 
     def __call__(self, scene: Scene) -> Loss:
-        (region,) = scene.regions
-        banks, calls = {name: Bank(torch.cat(parts)) for name, parts in self.found.items()}, itertools.count()
+        terms = [self._term(scene, region) for region in scene.regions]
+        return lambda features: torch.stack([term(features) for term in terms]).sum()
+
+    def _term(self, scene: Scene, region: Region) -> Loss:
+        found = self.found[region.weights.index(1)]  # `mrf` never blends styles in one region
+        banks, calls = {name: Bank(torch.cat(parts)) for name, parts in found.items()}, itertools.count()
         shares = {name: stats.weights_for(scene.content[name], region.share) for name in banks}
         # Relative to the style's features alone, the error of a faint style would drown the content.
         powers = {name: (bank.power + scene.content[name].float().square().mean()) / 2 for name, bank in banks.items()}

@@ -38,14 +38,16 @@ class Motifs:
 
     def add(self, view: View, style: int = 0) -> None:
         columns = self.columns(view.features)
+        if self.sheets and torch.equal(columns, self.sheets[-1].columns):
+            columns = self.sheets[-1].columns  # parts of one picture are kept, and counted, once
         self.sheets.append(_Sheet(columns, _weights(columns, view.opacity), style))
 
     def columns(self, features: Features, cell: int = 1) -> Tensor:
         return matching.hypercolumns([features[name] for name in self.layers], cell)
 
     def __call__(self, scene: Scene) -> Loss:
-        used = [sheet for sheet in self.sheets if any(region.weights[sheet.style] for region in scene.regions)]
-        pairs = scene.content[self.layers[-1]][0, 0].numel() * sum(sheet.opacity.numel() for sheet in used)
+        used = {one.columns for one in self.sheets if any(region.weights[one.style] for region in scene.regions)}
+        pairs = scene.content[self.layers[-1]][0, 0].numel() * sum(columns[0, 0].numel() for columns in used)
         cell = math.ceil((pairs / MAX_PAIRS) ** 0.25)
         terms = [_Matches(self, scene, region, cell) for region in scene.regions]
 

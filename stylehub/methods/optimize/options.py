@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from stylehub.core.method import Method, Setup
+from stylehub.core.method import Method, Painter, Setup
 from stylehub.core.params import PictureOptions
 from stylehub.core.progress import check_callback
 from stylehub.hub import vgg
+from stylehub.hub.backbones import DINO
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 
@@ -48,6 +49,9 @@ _FROM_NOISE = {"steps": 64, "learning_rate": 0.12}  # even the colours have yet 
 
 class OptimizeOptions(PictureOptions):
     steps: Steps = 26
+    like_to_like: bool = Field(
+        False, description="The sky takes its strokes from the picture's sky, and a face from its face"
+    )
     content_weight: ContentWeight = 0.3
     content_loss: Literal["one-sided", "squared"] = Field(
         "one-sided", description="Mind mostly what the photo's features lose, or all change, as the papers do"
@@ -114,12 +118,25 @@ def _work_size(setup: Setup, size: int) -> int:
 
 
 def _cpu_seconds(setup: Setup, megapixels: float) -> float:
-    return setup.options.steps * (0.1 + megapixels * (2 if setup.options.scales == 1 else 0.5))
+    options = setup.options
+    seconds = options.steps * (0.1 + megapixels * (2 if options.scales == 1 else 0.5))
+    return 1 + 1.3 * seconds if options.like_to_like else seconds
+
+
+def heeding_likeness(prepare: Callable[[Setup], Painter]) -> Callable[[Setup], Painter]:
+    """Gives `like_to_like` to a `prepare` that can paint several styles, each in its region."""
+
+    def prepare_alike(setup: Setup) -> Painter:
+        from stylehub.methods.optimize import counterparts
+
+        return counterparts.painter(setup, prepare) if setup.options.like_to_like else prepare(setup)
+
+    return prepare_alike
 
 
 optimizing_method = partial(
     Method,
-    downloads=lambda setup: [vgg.FILES[setup.options.network]],
+    downloads=lambda setup: [vgg.FILES[setup.options.network], *(DINO.files if setup.options.like_to_like else ())],
     work_size=_work_size,
     max_work_pixels=2560 * 2560,
     paints=lambda setup: True,

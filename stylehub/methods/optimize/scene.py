@@ -1,6 +1,6 @@
 """What a loss may know about one scale of one job."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,8 +51,13 @@ def encode(network: VGG, rgb: Pixels, layers: Collection[str]) -> Features:
     return network(inference.to_tensor(rgb, network.mean.device), layers)
 
 
-def view(network: VGG, style: Picture, layers: Collection[str]) -> View:
-    return View(encode(network, style.rgb, layers), style.opacity)
+def views(network: VGG, styles: Iterable[Picture], layers: Collection[str]) -> Iterator[View]:
+    """Parts of one picture, which differ only in opacity, are encoded once."""
+    last = np.empty(0)
+    for style in styles:
+        if not np.array_equal(style.rgb, last):
+            last, features = style.rgb, encode(network, style.rgb, layers)
+        yield View(features, style.opacity)
 
 
 def sized_style(picture: Picture, side: int, style_scale: float) -> Picture:
