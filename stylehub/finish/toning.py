@@ -12,7 +12,7 @@ from stylehub.finish import contours
 from stylehub.finish.contours import Planes, blurred
 from stylehub.finish.tiles import Tile, by_tiles
 from stylehub.imaging.colour import from_ycc, to_ycc
-from stylehub.imaging.picture import Pixels, extent, fit_extent, resize, size_of
+from stylehub.imaging.picture import Pixels, enlarged_part, extent, fit_extent, resize, size_of
 
 _COARSE, _WINDOW = 128, 3.7  # the extent at which tones are fitted, and the blur within which they are
 _STROKE = 2.5  # in pixels: what is finer than this blur is brushwork, and what is coarser is a motif
@@ -60,17 +60,11 @@ def in_colours_of(painted: Pixels, photo: Pixels) -> Pixels:
 
 def _mixed(mix: Callable[[Planes, Planes, Planes], Planes], painted: Pixels, photo: Pixels, simple: float) -> Pixels:
     """`mix` is given the photo, simplified this far, then the tones and the marks."""
-    offset, *slopes = _tone_map(painted, photo)
-    x, y = np.divide(size_of(offset), size_of(photo))
+    tone_map = _tone_map(painted, photo)
 
     def make(tile: Tile) -> Pixels:
         under = to_ycc(cv2.addWeighted(simplified(photo[tile]), simple, photo[tile], 1 - simple, 0))
-        place = np.array([[x, 0, (tile[1].start + 0.5) * x - 0.5], [0, y, (tile[0].start + 0.5) * y - 0.5]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        tones, *gains = (
-            cv2.warpAffine(one, place, size_of(under), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-            for one in (offset, *slopes)
-        )
+        tones, *gains = (enlarged_part(one, photo, tile) for one in tone_map)
         for gain, plane in zip(gains, cv2.split(blurred(under, 1)), strict=True):
             tones = tones + gain * cv2.merge([plane] * 3)
         return from_ycc(mix(under, tones, to_ycc(painted[tile]) - under - tones))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stylehub.imaging.picture import Picture, Pixels, Share, fit, resize, size_of
+from stylehub.imaging.picture import Picture, Pixels, Share, enlarged_part, fit, resize, size_of
 
 _COLOURS_AT = 256  # the long side at which the colours on either side of a border are found
 _SURE = 2.0  # log-odds from which a place lends its colour
@@ -51,16 +51,10 @@ def _colour_model(odds: Share, rgb: Pixels) -> list[NDArray[Any]]:
 
 
 def _opacity(odds: Share, model: list[NDArray[Any]], rgb: Pixels, tile: tuple[slice, slice]) -> Pixels | int:
-    def enlarged(planes: NDArray[Any]) -> NDArray[Any]:
-        x, y = np.divide(size_of(planes), size_of(rgb))
-        place = np.array([[x, 0, (tile[1].start + 0.5) * x - 0.5], [0, y, (tile[0].start + 0.5) * y - 0.5]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(planes, place, size_of(rgb[tile]), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-    odds = enlarged(odds)
+    odds = enlarged_part(odds, rgb, tile)
     if (low := odds.min()) > _LIMIT or odds.max() < -_LIMIT:
         return 255 * int(low > 0)
-    affine, trust = map(enlarged, model)
+    affine, trust = (enlarged_part(planes, rgb, tile) for planes in model)
     vote = cv2.transform(
         affine * cv2.cvtColor(rgb[tile], cv2.COLOR_RGB2RGBA).clip(0, (255, 255, 255, 1)), np.ones((1, 4))
     )

@@ -82,6 +82,14 @@ def resize(array: NDArray[Any], size: Size) -> NDArray[Any]:
     return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
 
 
+def enlarged_part(planes: NDArray[Any], whole: Pixels, part: tuple[slice, slice]) -> NDArray[Any]:
+    """These rows and columns of `planes`, as if they had been enlarged to the size of `whole`."""
+    x, y = np.divide(size_of(planes), size_of(whole))
+    place = np.array([[x, 0, (part[1].start + 0.5) * x - 0.5], [0, y, (part[0].start + 0.5) * y - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(planes, place, size_of(whole[part]), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
 def strips(array: NDArray[Any], pixels: int = 2**19) -> list[slice]:
     """Runs of rows of about so many pixels, for work that should stay in the cache or in bounded memory."""
     rows = max(1, pixels // array.shape[1])

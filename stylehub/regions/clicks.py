@@ -21,7 +21,7 @@ from stylehub.errors import ParameterError
 from stylehub.hub.backbones import SAM
 from stylehub.imaging.matting import refine
 from stylehub.imaging.picture import Picture, Pixels, Size, resize, size_of
-from stylehub.regions.patches import grid
+from stylehub.regions.patches import grid, standardised
 
 MAX_POINTS = 64
 Point = tuple[float, float]  # x and y, as shares of the width and the height
@@ -29,7 +29,6 @@ Odds = NDArray[Any]
 
 # Differs from the paper, which pads to a square of 4096 patches: this is six times as quick, and overlaps as well.
 _PATCHES, _PATCH, _CELLS = 1200, 16, 4
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SURE = 8.0  # log-odds
 _WHOLE, _STABLE = 0.15, 0.3  # the worth of a mask's log area beside its predicted IoU; the stability that suffices
 _DRAFT_SLOPE, _MATTE_SLOPE = 2.0, 1.0  # log-odds a cell, away from a border
@@ -117,8 +116,7 @@ def embed(rgb: Pixels, device: str | None = None, progress: Callable[[int, int, 
     """The slow step. It goes layer by layer, because the encoder's own `forward` takes only its square."""
     chosen = inference.choose_device(device)
     encoder, picture = SAM.load(chosen).vision_encoder, inference.to_tensor(_shrunk(rgb), chosen)
-    mean, deviation = (picture.new_tensor(values)[:, None, None] for values in (_MEAN, _DEVIATION))
-    x = encoder.patch_embed.projection(((picture - mean) / deviation).to(encoder.dtype))
+    x = encoder.patch_embed.projection(standardised(picture).to(encoder.dtype))
     places = encoder.pos_embed.permute(0, 3, 1, 2).float()
     width, height = (max(1, round(places.shape[2] * share)) for share in _extent(x))
     x = x + functional.interpolate(places[:, :, :height, :width], x.shape[2:], mode="bicubic").to(x)

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from stylehub.hub.backbones import DINO
 from stylehub.imaging.picture import Pixels, Size, resize, size_of
+from stylehub.nets.vgg import DEVIATION, MEAN
 
 PATCH, WIDTH, DEPTH = 14, 384, 12
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def grid(size: Size, count: int) -> Size:
@@ -24,11 +24,15 @@ def on_grid(rgb: Pixels, count: int) -> Pixels:
     return resize(rgb, (columns * PATCH, rows * PATCH))
 
 
+def standardised(pictures: Tensor) -> Tensor:
+    mean, deviation = (pictures.new_tensor(values)[:, None, None] for values in (MEAN, DEVIATION))
+    return (pictures - mean) / deviation
+
+
 @torch.no_grad()
 def encode(pictures: Tensor, layers: Sequence[int] = (DEPTH,)) -> Tensor:
     """From a batch in 0..1 whose sides divide by `PATCH`: the outputs of these layers, side by side."""
     network = DINO.load(pictures.device)
-    mean, deviation = (pictures.new_tensor(values)[:, None, None] for values in (_MEAN, _DEVIATION))
-    states = network(((pictures - mean) / deviation).to(network.dtype), output_hidden_states=True).hidden_states
+    states = network(standardised(pictures).to(network.dtype), output_hidden_states=True).hidden_states
     tokens = torch.cat([network.layernorm(states[layer][:, 1:]) for layer in layers], 2)
     return tokens.unflatten(1, (pictures.shape[2] // PATCH, -1)).permute(0, 3, 1, 2)
