@@ -26,6 +26,7 @@ class Request:
     styles: list[Style]
     params: dict[str, Any] = field(default_factory=dict)
     name: str = "picture"
+    notes: tuple[str, ...] = ()  # for the visitor, if it is not what was asked for
 
     def on_cpu(self) -> Self:
         return replace(self, params=self.params | {"device": "cpu"})
@@ -46,7 +47,7 @@ class Cost(NamedTuple):
 def paint(requests: Sequence[Request], progress: Progress) -> Iterator[Result]:
     for request in requests:
         start, stylizer = time.perf_counter(), Stylizer(request.styles, **request.params)
-        notes: list[str] = []
+        notes = list(request.notes)
         reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None, note=notes.append)
         picture = render(stylizer.plan, request.content, reporter)
         yield Result(picture, time.perf_counter() - start, " ".join(notes))

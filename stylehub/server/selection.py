@@ -5,20 +5,18 @@ The slow step is short enough for the quick pool. It borrows no GPU, which would
 
 import asyncio
 import functools
-import logging
-import threading
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from stylehub.errors import ModelError
 from stylehub.hub.backbones import DINO, SAM, Backbone
-from stylehub.hub.download import reason
 from stylehub.imaging.picture import Picture, Pixels
 from stylehub.imaging.reading import read
+from stylehub.regions import Name
 from stylehub.server import storage
 from stylehub.server.limits import QUICK_PLACES
+from stylehub.server.networks import LACKING, Network
 from stylehub.server.service import Service
 from stylehub.server.workers import STEP_INTERVAL, OnStep, Step
 
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from stylehub.regions.clicks import Embedding, Point
 
 T = TypeVar("T")
-HUB_SECONDS = 10  # to wait for the Hub's first answer
 
 
 class Pending(Exception):
@@ -56,7 +53,7 @@ class _Once(Generic[T]):
 
 
 class _Photo:
-    """What is kept of an upload between clicks: about 4 MB."""
+    """What is kept of an upload between clicks: about 4 MB, and 1 MB for each region."""
 
     def __init__(self, service: Service, side: int, path: Path) -> None:
         def decode(_: Any) -> Picture:
@@ -68,8 +65,15 @@ class _Photo:
             rgb = (await self.picture.get("")).rgb
             return await service.quick.run(functools.partial(clicks.embed, rgb, service.device), on_step)
 
+        async def find(name: Name, _: OnStep) -> Pixels:
+            from stylehub.regions import named
+
+            picture = await self.picture.get("")
+            return await service.quick.run(lambda _: named.find(picture, name, service.device))
+
         self.picture = _Once(lambda _: service.quick.run(decode))
         self.embedding = _Once(embed)
+        self.regions = {name: _Once(functools.partial(find, name)) for name in Name}
 
 
 class Selector:
@@ -79,7 +83,9 @@ class Selector:
         self._service = service
         # By the upload's path, which holds the hash of its bytes: only who has a photo can ask about it.
         self._photos = functools.lru_cache(QUICK_PLACES)(functools.partial(_Photo, service, side))
-        self._networks = {backbone: _Once(functools.partial(self._load, backbone)) for backbone in (SAM, DINO)}
+        self._networks = {
+            one.backbone: _Once(functools.partial(self._load, one)) for one in (service.sam, service.dino)
+        }
 
     async def thing_at(self, photo: Any, point: "Point", avoid: Sequence["Point"]) -> Pixels:
         kept, picture = await self._prepare(photo, SAM)
@@ -88,45 +94,16 @@ class Selector:
 
         return await self._service.quick.run(lambda _: clicks.thing_at(embedding, picture.rgb, point, avoid))
 
+    async def region(self, photo: Any, name: Name) -> Pixels:
+        kept, _ = await self._prepare(photo, DINO)
+        return await kept.regions[name].get("Looking at the photo…")
+
     async def _prepare(self, photo: Any, backbone: Backbone) -> tuple[_Photo, Picture]:
         kept = self._photos(storage.uploaded(photo, "photo"))
         await self._networks[backbone].get("Getting ready…" if backbone.ready else "Downloading a network, once…")
         return kept, await kept.picture.get("Reading the photo…")
 
-    async def _load(self, backbone: Backbone, _: OnStep) -> None:
-        """On a thread of its own, so that a stalled download holds neither a worker nor the server's exit."""
-        loaded: Future[None] = Future()
-        loaded.set_running_or_notify_cancel()
-
-        def load() -> None:
-            try:
-                _fetch(backbone)
-                from stylehub import inference
-                from stylehub.regions import clicks  # noqa: F401 (or the event loop would wait for the import)
-
-                backbone.load(inference.choose_device(self._service.device))
-                loaded.set_result(None)
-            except Exception as error:
-                loaded.set_exception(error)
-
-        threading.Thread(target=load, daemon=True).start()
-        try:
-            await asyncio.wait_for(asyncio.wrap_future(loaded), self._service.limits.job_seconds)
-        except (ModelError, TimeoutError) as error:
-            logging.getLogger(__name__).warning("%s is not to be had. %s", backbone.repo, error)
-            raise ModelError(
-                "Selecting needs a download from the Hugging Face Hub, and this server could not get it. "
-                "The brush still works."
-            ) from None
-
-
-def _fetch(backbone: Backbone) -> None:
-    """Ask once first, since a download takes a minute and more to give up on a Hub that does not answer."""
-    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
-
-    for file in (file for file in backbone.files if not file.cached()):
-        try:
-            get_hf_file_metadata(hf_hub_url(file.repo, file.filename, revision=file.revision), timeout=HUB_SECONDS)
-        except (errors.HTTPError, OSError) as error:
-            raise ModelError(reason(error)) from None
-        file.fetch()
+    async def _load(self, network: Network, _: OnStep) -> None:
+        await network.downloaded(self._service.limits.job_seconds)
+        if not (network.backbone.ready and await self._service.quick.run(lambda _: network.load())):
+            raise ModelError(f"Selecting {LACKING}. The brush still works.")

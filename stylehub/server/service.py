@@ -1,6 +1,7 @@
 """What stands between the fronts and the library: the models on offer, the limits, and where each request runs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,10 +11,12 @@ from stylehub.core.method import Category
 from stylehub.core.progress import Progress
 from stylehub.errors import ModelError, ResourceError, suggest
 from stylehub.hub import Model
+from stylehub.hub.backbones import DINO, SAM
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server import gpu, requests, storage
 from stylehub.server.limits import GPU_PLACES, QUICK_PLACES, QUICK_WORKERS, SLOW_PLACES, SLOW_WORKERS, Limits
+from stylehub.server.networks import LACKING, Network
 from stylehub.server.requests import Cost, Request, Result
 from stylehub.server.workers import OnStep, Step, WorkerPool
 
@@ -21,11 +24,16 @@ T = TypeVar("T")
 BEARABLE_SECONDS = 180  # on the CPU, for a job that was refused a GPU
 
 
+class _NoNetwork(ModelError):
+    """A request cannot do without DINO."""
+
+
 class Service:
     def __init__(self, models: Sequence[Model], limits: Limits) -> None:
         self.models = {model.name: model for model in models}
         self.limits = limits
         self.device = "cpu" if gpu.SHARED else None  # for all that does not borrow a GPU
+        self.dino, self.sam = Network(DINO, self.device), Network(SAM, self.device)
         self.quick = WorkerPool(QUICK_WORKERS, QUICK_PLACES, limits.job_seconds)
         self.slow = WorkerPool(SLOW_WORKERS, SLOW_PLACES, limits.job_seconds)
         # No line forms here: the visitor's token for the GPU would expire in it.
@@ -34,6 +42,10 @@ class Service:
     def close(self) -> None:
         for pool in (self._borrowing, self.slow, self.quick):
             pool.close()
+
+    def warm_up(self) -> None:
+        """For a visitor who has opened the page, where portraits are on."""
+        self.dino.load()
 
     def model(self, name: Any) -> Model:
         if not isinstance(name, str) or name not in self.models:
@@ -66,6 +78,9 @@ class Service:
         """
         delivered: list[T] = []
 
+        def feasible() -> list[Request]:
+            return [self._feasible(request) for request in take()]
+
         def run(taken: list[Request], progress: Progress, gpu_seconds: int = 0, note: str = "") -> None:
             left = [one.on_cpu() if gpu.SHARED and not gpu_seconds else one for one in taken[len(delivered) :]]
             if gpu_seconds:  # so that no GPU is held while weights download
@@ -77,13 +92,19 @@ class Service:
                 delivered.append(deliver(request, result._replace(note=f"{result.note} {note}".strip())))
 
         def check(progress: Progress) -> list[Cost]:
-            taken = take()
+            taken = feasible()
             costs = [requests.cost_of(request, self.limits) for request in taken]
             if all(cost.quick for cost in costs):
                 run(taken, progress)
             return costs
 
-        costs, note = await self.quick.run(check, on_step), ""
+        try:
+            costs = await self.quick.run(check, on_step)
+        except _NoNetwork:
+            on_step(Step())
+            await self.dino.downloaded(self.limits.job_seconds)
+            costs = await self.quick.run(check, on_step)
+        note = ""
         if len(delivered) < len(costs):
             on_step(Step())
         if gpu.SHARED and any(cost.gains_from_gpu for cost in costs):
@@ -92,7 +113,7 @@ class Service:
             try:
                 if self._borrowing.is_full:
                     raise gpu.Refused("All of this server's GPUs are in use")
-                await self._borrowing.run(lambda progress: run(take(), progress, seconds), on_step)
+                await self._borrowing.run(lambda progress: run(feasible(), progress, seconds), on_step)
             except gpu.Refused as refusal:
                 if cpu_seconds > BEARABLE_SECONDS:
                     raise ResourceError(
@@ -100,5 +121,20 @@ class Service:
                     ) from None
                 note = f"{refusal}, so this ran on the CPU."
         if len(delivered) < len(costs):
-            await self.slow.run(lambda progress: run(take(), progress, note=note), on_step)
+            await self.slow.run(lambda progress: run(feasible(), progress, note=note), on_step)
         return delivered
+
+    def _feasible(self, request: Request) -> Request:
+        """Until DINO is here, portraits are left out, since nobody should wait for what is on by default."""
+
+        def needs_dino(one: Request) -> bool:
+            plan = requests.checked_plan(one.content.size, one.styles, one.params, self.limits)
+            return DINO.files[0] in plan.downloads
+
+        if self.dino.loaded or not needs_dino(request) or self.dino.load():
+            return request
+        notes = (f"Faces were painted like the rest: keeping them {LACKING}.",)
+        plain = replace(request, params=request.params | {"portrait": 0}, notes=notes)
+        if needs_dino(plain):
+            raise _NoNetwork(f"Finding what is in the photo {LACKING}. Choose another method or other settings.")
+        return plain

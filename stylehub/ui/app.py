@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Sequence
+from concurrent import futures
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -14,6 +15,7 @@ from stylehub.errors import ParameterError, ResourceError, StyleHubError
 from stylehub.imaging.reading import read
 from stylehub.server import gpu, guards, storage
 from stylehub.server.limits import CAMERAS, QUEUE_SIZE, QUICK_PLACES, Limits
+from stylehub.server.networks import HUB_SECONDS
 from stylehub.server.service import Service
 from stylehub.ui import page
 
@@ -33,8 +35,11 @@ def serve(
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one
     gr.set_static_paths([storage.EXAMPLES, *filter(None, (model.sample for model in service.models.values()))])
     with guards.refusing_addresses(), storage.private_folder(), contextlib.closing(service):
+        download = service.dino.start_download()
         if gpu.SHARED:  # a worker that is forked in the middle of an import would wait for its end for ever
             _warm_up()
+            futures.wait([download], HUB_SECONDS)
+            service.warm_up()
         app = page.build(service).queue(max_size=QUEUE_SIZE, default_concurrency_limit=QUICK_PLACES)
         try:
             app.launch(

@@ -15,8 +15,10 @@ from stylehub.server.requests import open_specs
 
 Values = Mapping[Component, Any]
 _AUTOMATIC = "automatic"
-_SHOWN = ("strength", "stroke_size")  # the rest is folded away
+_SHOWN = ("strength", "stroke_size", "portrait")  # the rest is folded away
+APP_DEFAULTS = {"portrait": 1.0}  # where the page differs from Python
 _LABELS = {
+    "portrait": "Keep faces",
     "preserve_color": "Keep the photo's colours",
     "size": "Result size",
     "style_scale": "Style zoom",
@@ -32,17 +34,19 @@ class Fields:
         # What a preset may change shows as automatic, since the control cannot know which preset will be chosen.
         specs = [replace(spec, default=None) if spec.follows_preset else spec for spec in specs]
         specs.sort(key=lambda spec: spec.name != "preset")
-        self._controls = {spec: _control(spec) for spec in specs}
+        self._controls = {
+            spec: _control(replace(spec, default=APP_DEFAULTS.get(spec.name, spec.default))) for spec in specs
+        }
         self.inputs = set(self._controls.values())
 
     def params(self, values: Values) -> dict[str, Any]:
-        """Only what the visitor changed, so that presets and the methods' own choices fill in the rest."""
+        """Only what differs from Python's defaults, so that presets and the methods' own choices fill in the rest."""
         read = {spec: _read(spec, values[control]) for spec, control in self._controls.items()}
         return {spec.name: value for spec, value in read.items() if value is not None and value != spec.default}
 
 
 class Settings:
-    """A choice of method if there are several, strength and stroke size, the button, and the rest folded away."""
+    """A choice of method if there are several, the main sliders, the button, and the rest folded away."""
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from gradio.themes import LocalFont
 
 from stylehub.server.endpoint import add_endpoint
 from stylehub.server.service import Service
+from stylehub.ui.controls import INSTANT
 from stylehub.ui.tabs import TABS
 from stylehub.ui.widgets import ASSETS
 
@@ -21,6 +22,7 @@ def build(service: Service) -> gr.Blocks:
                 with gr.Tab(tab.TITLE, elem_id=tab.__name__.rpartition(".")[2]):
                     tab.build(service)
         add_endpoint(service)
+        page.load(service.warm_up, **INSTANT)
     return page
 
 

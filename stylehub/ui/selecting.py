@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from stylehub.errors import ParameterError, StyleHubError
 from stylehub.imaging.picture import Picture, Pixels, resize, size_of
+from stylehub.regions import Name
 from stylehub.server import storage
 from stylehub.server.selection import Pending, Selector
 from stylehub.server.service import Service
@@ -20,6 +21,11 @@ _MARKUP = """
   <button type="button" data-tool="select" title="Click to select, drag to brush">Select</button>
   <button type="button" data-tool="remove" title="Click to take away, drag to erase">Remove</button>
 </div>
+<div class="tools" role="group" aria-label="Regions">
+  <button type="button" data-region="sky">Sky</button>
+  <button type="button" data-region="person">People</button>
+  <button type="button" data-region="background">Background</button>
+</div>
 """
 _Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -29,7 +35,7 @@ class _Question(BaseModel):
 
     photo: Any = None
     strokes: str | None = Field(None, pattern="^data:")
-    point: tuple[_Share, _Share]
+    place: tuple[_Share, _Share] | Name
     avoid: list[tuple[_Share, _Share]] = Field([], max_length=32)
     remove: bool = False
 
@@ -41,7 +47,10 @@ def canvas_that_selects(service: Service, value: dict[str, Any], elem_id: str) -
         """The script calls this itself, which spares a click the queue's delays. The pools still bound the work."""
         try:
             question = _parsed(data)
-            thing = await selector.thing_at(question.photo, question.point, question.avoid)
+            if not isinstance(question.place, Name):
+                thing = await selector.thing_at(question.photo, question.place, question.avoid)
+            elif not (thing := await selector.region(question.photo, question.place)).any():
+                return {"absent": True, "notice": status(question.place.absence)}
             return await service.quick.run(lambda _: _patch(service, question, thing))
         except Pending as pending:
             return {"pending": True, "notice": status(pending.doing, pending.share)}

@@ -30,6 +30,7 @@ WAYS = {
     "two-scale": {"method": "two-scale"},
     "toned": {"method": "two-scale", "toning": "style"},
     "small work": {"method": "two-scale", "work_size": 128},
+    "photo": {"method": "photo"},
     "exposure": {"method": "reinhard", "keep_exposure": True},
     "weak": {"method": "histogram", "strength": 0.5, "preserve_color": "luminance"},
 }
@@ -191,7 +192,7 @@ def test_stylize_file_takes_paths_and_never_replaces_its_input(tmp_path, photo):
         stylize_file(source := tiff(tmp_path, RAMP), photo, source)
 
 
-@pytest.mark.parametrize("method", ["reinhard", "histogram", "two-scale"])
+@pytest.mark.parametrize("method", ["reinhard", "histogram", "two-scale", "photo"])
 def test_the_photos_exposure_can_be_kept(photo, painting, method):
     night = (levels(painting) * (0.1, 0.2, 0.4)).astype(np.uint8)
     dark, kept = (np.asarray(stylize(photo, night, method=method, keep_exposure=keep)) for keep in (False, True))

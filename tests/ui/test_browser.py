@@ -68,7 +68,20 @@ def test_a_phone_photo_and_a_painting_give_a_lossless_full_size_download(app, vi
     add(page, "Your photo", tmp_path / "phone.heic")
     add(page, "Painting", files[1])
     press(page, "Stylize")
-    assert np.array_equal(Image.open(download(page)), stylize(tmp_path / "phone.heic", files[1]))
+    assert np.array_equal(Image.open(download(page)), stylize(tmp_path / "phone.heic", files[1], portrait=1))
+
+
+def test_faces_are_kept_unless_the_visitor_says_otherwise(app, visit, files, tmp_path):
+    Image.open(EXAMPLES / "astronaut.jpg").resize((256, 256)).save(photo := tmp_path / "sitter.png")
+    page = visit(app, "Painting")
+    add(page, "Your photo", photo)
+    add(page, "Painting", files[1])
+    kept = after(page, lambda: press(page, "Stylize"))
+    page.get_by_role("slider", name="Keep faces").press("Home")
+    page.wait_for_timeout(500)
+    plain = after(page, lambda: press(page, "Stylize"))
+    assert np.array_equal(kept, stylize(photo, files[1], portrait=1)) and not np.array_equal(kept, plain)
+    assert np.array_equal(plain, stylize(photo, files[1]))
 
 
 def test_a_deep_photo_stays_deep_and_its_lut_can_be_used_again(app, visit, files, photo, tmp_path):

@@ -18,7 +18,7 @@ from stylehub.errors import ResourceError
 from stylehub.imaging.reading import read
 from stylehub.server import storage
 from stylehub.server.workers import WorkerPool
-from stylehub.ui.controls import Fields
+from stylehub.ui.controls import APP_DEFAULTS, Fields
 
 DECLARATIONS = [Common, *(method.options for method in methods.available().values())]
 
@@ -27,7 +27,8 @@ DECLARATIONS = [Common, *(method.options for method in methods.available().value
 def test_untouched_controls_mean_the_defaults(options):
     with gr.Blocks():
         fields = Fields(options)
-    assert options.parse(fields.params({control: control.value for control in fields.inputs})) == options()
+    given = options.parse(fields.params({control: control.value for control in fields.inputs}))
+    assert given == (Common(**APP_DEFAULTS) if options is Common else options())
 
 
 def test_controls_give_values_of_the_declared_types():

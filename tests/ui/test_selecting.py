@@ -7,11 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from app_process import EXAMPLES, running
+from app_process import EXAMPLES, running, until
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
-from test_browser import PHONE, add, after, press, stroke
+from test_browser import PHONE, add, after, press, status, stroke
 
+from stylehub import methods
 from stylehub.imaging.reading import read
 from stylehub.ui.tabs.regions import PALETTE
 
@@ -90,9 +91,28 @@ def test_taps_select_on_a_phone_and_another_visitor_sees_none_of_it(app, visit, 
     assert not painted(other).any()
 
 
+def test_buttons_pick_regions_and_say_when_there_is_none(app, visit, astronaut):
+    def pick(colour, region, point):
+        press(page, colour)
+        press(page, region)
+        until(lambda: painted(page)[int(point[1] * 1024), int(point[0] * 1024), 3])
+
+    page = opened(visit, app, astronaut)
+    pick("Yellow", "People", SUIT)
+    pick("Blue", "Background", WALL)
+    assert colours(page, SUIT, FACE, WALL) == ["Yellow", "Yellow", "Blue"]
+    page = opened(visit, app, EXAMPLES / "castle.jpg")
+    press(page, "People")
+    expect(notice(page)).to_have_text("No person was found in the photo.")
+    assert not painted(page).any()
+    press(page, "Sky")
+    until(lambda: painted(page)[40, 900, 3])
+
+
 FAULTS = [
     ({"photo": {"path": __file__}}, "not an uploaded file"),
-    ({"point": [1, 0.5]}, "did not understand"),
+    ({"place": [1, 0.5]}, "did not understand"),
+    ({"place": "cat"}, "did not understand"),
     ({"photo": None}, "The photo is missing"),
     ({"avoid": [[0.5, 0.5]] * 99}, "did not understand"),
     (None, "did not answer"),
@@ -121,7 +141,7 @@ class BrokenHub(BaseHTTPRequestHandler):
         pass
 
 
-def test_without_the_download_the_tab_says_so_and_the_brush_works(visit, astronaut, files, tmp_path):
+def test_without_the_download_the_app_says_so_and_the_rest_works(visit, astronaut, files, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), BrokenHub) as hub:
         hub.answering = threading.Event()
         threading.Thread(target=hub.serve_forever, daemon=True).start()
@@ -131,12 +151,17 @@ def test_without_the_download_the_tab_says_so_and_the_brush_works(visit, astrona
             click(page, SUIT, wait=False)
             expect(notice(page)).to_contain_text("Downloading")
             stroke(page, CANVAS, (0.6, 0.12), (0.7, 0.12))
-            expect(notice(page)).to_contain_text("could not get it. The brush still works.")
-            hub.answering.set()
-            click(page, SUIT)
-            expect(notice(page)).to_contain_text("could not get it")
-            assert "HTTP 403" in app.log() and colours(page, SUIT, WALL) == [None, "Pink"]
+            expect(notice(page)).to_contain_text("does not have. The brush still works.")
             add(page, "Pink style", files[1])
             changed = (after(page, lambda: press(page, "Stylize")) != read(astronaut).rgb).any(2)
             assert changed[220:260, 1200:1400].mean() > 0.95 and not changed[400:].any()
+            expect(status(page)).to_contain_text("Faces were painted like the rest")
+            hub.answering.set()
+            page.get_by_role("radio", name=methods.get("photo").title).check()
+            press(page, "Stylize")
+            expect(status(page)).to_contain_text("does not have. Choose another method")
+            press(page, "Clear")
+            press(page, "People")
+            expect(notice(page)).to_contain_text("does not have")
+            assert "HTTP 403" in app.log() and not painted(page).any()
         hub.shutdown()

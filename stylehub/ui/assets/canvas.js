@@ -121,7 +121,7 @@ async function answer(selection) {
   const { photo, strokes } = JSON.parse(JSON.stringify(props.value));
   let reply;
   do {
-    const question = { photo, strokes, point, name, avoid: avoid.slice(-32), remove: !colour };
+    const question = { photo, strokes, place: point ?? name, avoid: avoid.slice(-32), remove: !colour };
     reply = await server.select(question).catch(() => null);
     if (asks[0] !== selection) return;
     say(reply?.thing ? "" : (reply?.notice ?? '<p role="alert"><span>The server did not answer. Try again.</span></p>'));

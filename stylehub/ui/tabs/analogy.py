@@ -51,7 +51,9 @@ def _by_numbers(service: Service) -> None:
             layout = canvas.canvas(canvas.sheet(PALETTE, LAYOUT_SIZE, paper=PAPER), "layout-canvas")
             button = gr.Button("Build the scene", variant="primary", render=False)
             settings = Settings(
-                methods.ranked("analogy"), button, skip=["strength", "preserve_color", "feather", "transfer"]
+                methods.ranked("analogy"),
+                button,
+                skip=["strength", "preserve_color", "feather", "portrait", "transfer"],
             )
         with gr.Column(min_width=300, elem_classes="short"):
 

@@ -22,6 +22,7 @@ from stylehub.ui.widgets import examples, inputs_column, intro, picture_input, r
 
 TITLE = "Colour & tone"
 EXAMPLES = (
+    Pair("Golden hour", "mountains.jpg", "dandelions.jpg", "photo"),
     Pair("Autumn", "mountains.jpg", "red-panda.jpg", "reinhard"),
     Pair("Dusk", "river.jpg", "starry-night.jpg", "histogram"),
     Pair("Woodblock", "river.jpg", "great-wave.jpg", "histogram"),
@@ -64,7 +65,7 @@ def build(service: Service) -> None:
             with gr.Accordion("Use a LUT in place of a reference", open=False):
                 lut = gr.File(label="A .cube file", file_types=[cube.SUFFIX], height=130, elem_id="lut")
             button = gr.Button("Match", variant="primary", render=False)
-            settings = Settings(methods.ranked("colour"), button, skip=["feather", "stroke_size", "finish"])
+            settings = Settings(methods.ranked("colour"), button, skip=["feather", "stroke_size", "finish", "portrait"])
         with result_column():
             shown = [one.example(photo, reference, {settings.method: one.method, lut: None}) for one in EXAMPLES]
             filled = examples(shown, [photo, reference, settings.method, lut])

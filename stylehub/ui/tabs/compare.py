@@ -16,7 +16,7 @@ from stylehub.server import storage
 from stylehub.server.requests import Request, Result
 from stylehub.server.service import Service
 from stylehub.server.workers import OnStep, Step
-from stylehub.ui.controls import Values
+from stylehub.ui.controls import APP_DEFAULTS, Values
 from stylehub.ui.forms import Pair
 from stylehub.ui.runner import Runner, Updates, status
 from stylehub.ui.widgets import examples, inputs_column, intro, picture_input, result_column
@@ -64,7 +64,8 @@ def build(service: Service) -> None:
 
     def take(values: Values, names: list[str]) -> list[Request]:
         content, styles = service.picture(values[photo], "photo"), [service.picture(values[style], "style picture")]
-        return [Request(content.resized(fit_extent(content.size, SIDE)), [*styles], {"method": name}) for name in names]
+        content = content.resized(fit_extent(content.size, SIDE))
+        return [Request(content, [*styles], {"method": name, **APP_DEFAULTS}) for name in names]
 
     async def job(values: Values, on_step: OnStep) -> Updates:
         picked = [one for one in offered if one.name in values[chosen]]

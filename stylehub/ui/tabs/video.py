@@ -55,7 +55,7 @@ def build(service: Service) -> None:
                 [one for one in methods.ranked() if not one.slow],
                 button,
                 extra=VideoOptions,
-                skip=["feather", "finish"],
+                skip=["feather", "finish", "portrait"],
             )
         with result_column():
             start = {clip: example("clip.mp4")}
