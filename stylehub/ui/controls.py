@@ -16,6 +16,7 @@ from stylehub.server.requests import open_specs
 Values = Mapping[Component, Any]
 _AUTOMATIC = "automatic"
 _SHOWN = ("strength", "stroke_size", "portrait")  # the rest is folded away
+_FIRST = ("preset", "like_to_like")  # among a method's own
 APP_DEFAULTS = {"portrait": 1.0}  # where the page differs from Python
 _LABELS = {
     "portrait": "Keep faces",
@@ -33,7 +34,7 @@ class Fields:
         specs = [spec for spec in open_specs(options) if spec.name not in skip and (only is None or spec.name in only)]
         # What a preset may change shows as automatic, since the control cannot know which preset will be chosen.
         specs = [replace(spec, default=None) if spec.follows_preset else spec for spec in specs]
-        specs.sort(key=lambda spec: spec.name != "preset")
+        specs.sort(key=lambda spec: spec.name not in _FIRST)
         self._controls = {
             spec: _control(replace(spec, default=APP_DEFAULTS.get(spec.name, spec.default))) for spec in specs
         }

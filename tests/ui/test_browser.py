@@ -137,6 +137,7 @@ def test_a_long_run_shows_a_live_preview_and_can_be_cancelled(app, visit, files)
     press(page, "Cancel")
     expect(status(page)).to_have_text("Cancelled.")
     set_steps(page, "3")
+    page.get_by_role("checkbox", name="Like to like").check()
     press(page, "Stylize")
     expect(status(page)).to_contain_text("Done: 160 by 128")
 
