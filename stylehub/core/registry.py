@@ -30,6 +30,8 @@ def get(name: object) -> Method:
 
 
 def of_model(model: Model) -> Method:
+    if model.card.network_spec.kind == "segmenter":
+        raise ModelError(f"{model.name!r} finds regions, and paints nothing. Give it to `select` as its `model`.")
     method = get(model.method)
     if method.network_kind != model.card.network_spec.kind:
         raise ModelError(f"The network of {model.name!r} is not one for the method {model.method!r}. Correct its card.")

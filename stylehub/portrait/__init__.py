@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from stylehub.finish import FULL_ENLARGEMENT, Finish
-from stylehub.finish.contours import Planes, blurred, structure_tensor
+from stylehub.finish.contours import Planes, blurred, direction, smoothed_along, structure_tensor
 from stylehub.finish.toning import held, simplified
 from stylehub.imaging.colour import from_ycc, to_ycc
 from stylehub.imaging.matting import refine
@@ -21,7 +21,7 @@ from stylehub.portrait.sitters import Sitter
 _FACE, _MAX_PIXELS = 280, 1e6  # a face's side where it is painted, unless it is smaller or its box this large
 _WIDTHS = np.array([16, 7.5, 3.5])  # of the strokes on such a face
 _FEATURES = 0.85  # how far eyes and mouth are spared the strokes
-_MARKS = 0.45  # of the style's own, in the finish
+_MARKS = 0.85, 0.45  # of the style's own in the finish, on a large face and on a small one
 _HAIR = np.array([0.35, 0.6, 0.6], np.float32)  # how far the rest of a head takes its own Y, Cb and Cr back
 _GREY = np.array([128, 0, 0], np.float32)
 # In levels, in paint and in ink: how deep the painter's marks may be on bare skin, and how much deeper at a contour.
@@ -64,9 +64,9 @@ class Portrait:
         base = from_ycc(to_ycc(base) + _painters_marks(painted, lit, light.ink, scale))
         finished = upsample(base, seen, photo, 0.5)
         if self.finish:
-            finished = blend(
-                self._marked(self.finish, resize(base, size), whole_extent), finished, resize(spared, size)
-            )
+            # On a face that is large in pixels, the marks are small beside an eye, and may be bolder.
+            marked = _marked(self.finish, resize(base, size), whole_extent, float(np.interp(zoom, (0.3, 1), _MARKS)))
+            finished = blend(marked, finished, resize(cv2.convertScaleAbs(spared, alpha=zoom**0.6), size))
         # Skin ends where a stroke ends, and the hair beside it takes its own colours by degrees, so no border shows.
         shift = blurred((lit - painted) * person[..., None], 6 * scale) / (blurred(person, 6 * scale) + 1e-3)[..., None]
         shifted = from_ycc(_GREY + shift * head[..., None] * _HAIR * self.amount * (1 - light.ink))
@@ -74,12 +74,13 @@ class Portrait:
         under = cv2.addWeighted(layer, 1, resize(shifted, size), 1, -128)
         return blend(under, finished, resize(cv2.convertScaleAbs(opacity, alpha=self.amount), size))
 
-    @staticmethod
-    def _marked(finish: Finish, base: Pixels, whole_extent: int) -> Pixels:
-        small = resize(base, fit(size_of(base), max(size_of(base)) / (FULL_ENLARGEMENT + 0.1)))
-        shares = [share.mean(keepdims=True) for share in finish.shares]
-        gentle = Finish(lambda _: finish.examples(whole_extent), shares, 1.0, _MARKS * finish.amount, finish.seed, True)
-        return gentle(small, small, base)
+
+def _marked(finish: Finish, base: Pixels, whole_extent: int, amount: float) -> Pixels:
+    """The finish works by enlarging, so it is given a small copy, and `base` for its detail."""
+    small = resize(base, fit(size_of(base), max(size_of(base)) / (FULL_ENLARGEMENT + 0.1)))
+    shares = [share.mean(keepdims=True) for share in finish.shares]
+    gentle = Finish(lambda _: finish.examples(whole_extent), shares, 1, amount * finish.amount, finish.seed, calm=True)
+    return gentle(small, small, base)
 
 
 def _cover(sitter: Sitter, own: Planes) -> Share:
@@ -93,6 +94,9 @@ def _painters_marks(painted: Planes, lit: Planes, ink: float, scale: float) -> P
     """What the painter added, held faint but for the lines that draw the sitter's own contours."""
     marks, forms = (one - blurred(one, (3 + 12 * ink) * scale) for one in (painted - lit, lit[..., 0]))
     edges = np.sqrt(structure_tensor(lit[..., 0], 1.5 * scale)[0]) * scale**0.5
-    agrees = (blurred(marks[..., 0] * forms, 2 * scale) / 10 + ink).clip(0, 1)
+    along = direction(from_ycc(lit), 3 * scale)
+    for reach in (4, 2, 1):  # spots would look like sores, so they are drawn out into strokes
+        marks = smoothed_along(marks, along, reach * scale * (1 - ink))
+    agrees = (blurred(np.minimum(marks[..., 0], 0) * forms, 2 * scale) / 10 + ink).clip(0, 1)
     depth = np.interp(ink, (0, 1), _DEPTH) + np.interp(ink, (0, 1), _CONTOUR) * (edges - 1.5).clip(0, 8) * agrees
     return held(marks, np.dstack([depth, 1.5 + depth / 5, 1.5 + depth / 5]).astype(np.float32))

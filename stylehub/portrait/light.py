@@ -11,7 +11,7 @@ from stylehub.imaging.colour import to_ycc
 from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
 
 _KNOTS = np.linspace(0, 255, 33)
-_EXPOSURE = 0.9, 1.2  # the least and the most that skin's lightness is multiplied by
+_EXPOSURE = 0.85, 1.2  # the least and the most that skin's lightness is multiplied by
 _MODELLING = 0.45  # how much of the painter's own light and shade on the skin is taken
 _CAST = 0.5, 0.22  # beside the skin's own chroma: the most that the painting tints a shadow, and a light
 _INK = 2.5, 5.0  # in levels: how far the colours stray from one for each lightness, in ink and in paint
@@ -59,7 +59,7 @@ class Light:
         )
         cast[..., 1] *= np.where(cast[..., 1] < 0, 0.55, 1)  # skin that loses its red turns green
         tint = cast / np.sqrt(1 + np.square(cast / most[..., None]).sum(2, keepdims=True))
-        shadow = np.exp(-light / (1.5 * self.black[0] + 5))[..., None]
+        shadow = ((np.hypot(light, self.black[0]) - light) / (self.black[0] + 1)).clip(0, 1)[..., None]
         lit = (np.dstack([light, kept + tint]) + shadow * self.black).astype(np.float32)
         return lit + self.ink * (theirs - lit)
 

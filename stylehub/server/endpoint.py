@@ -41,7 +41,7 @@ def add_endpoint(service: Service) -> None:
                 given["mask"] = masks if isinstance(mask, list) else masks[0]
             if source is not None:
                 given["source"] = service.picture(source, "source")
-            return Request(service.picture(content, "content"), styles, given)
+            return Request(service.picture(content, "content"), styles, given, exact=True)
 
         def deliver(request: Request, result: Result) -> Path:
             if result.note:

@@ -26,6 +26,7 @@ class Request:
     styles: list[Style]
     params: dict[str, Any] = field(default_factory=dict)
     name: str = "picture"
+    exact: bool = False  # for a program, which reads no notes: what cannot be done as asked fails
     notes: tuple[str, ...] = ()  # for the visitor, if it is not what was asked for
 
     def on_cpu(self) -> Self:

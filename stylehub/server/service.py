@@ -135,6 +135,6 @@ class Service:
             return request
         notes = (f"Faces were painted like the rest: keeping them {LACKING}.",)
         plain = replace(request, params=request.params | {"portrait": 0}, notes=notes)
-        if needs_dino(plain):
+        if request.exact or needs_dino(plain):
             raise _NoNetwork(f"Finding what is in the photo {LACKING}. Choose another method or other settings.")
         return plain
