@@ -1,17 +1,22 @@
 """Overlap of the named regions with the labels in ../shared, on the quarter of the pictures left out of training.
 
 python benchmarks/regions.py [FOLDER]    # other heads than the bundled ones
+python benchmarks/regions.py --time      # warm, from PIL to PIL, on a photo that it has not seen before
 
 "Pooled" is the intersection over the union of all pixels; "each" is the mean over the pictures that have the region.
 """
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
+from harness import EXAMPLES, best_seconds, unit
+from PIL import Image, ImageOps
 from quality import DATA
 
 import stylehub
+from stylehub.regions import finding
 from stylehub.training.region_labels import PERSON, SKY, TIE, portrait_files, scene_files
 
 
@@ -28,7 +33,29 @@ def report(title: str, name: str, cases: list[tuple[np.ndarray, np.ndarray]]) ->
     )
 
 
-if __name__ == "__main__":
+def times() -> None:
+    def afresh(call, *arguments, **params):
+        finding._remembered.cache_clear()
+        call(*arguments, **params)
+
+    one_unit, sitter, castle = unit(), Image.open(EXAMPLES / "astronaut.jpg"), Image.open(EXAMPLES / "castle.jpg")
+    for size in (1920, 1080), (4000, 3000):
+        person, view = ImageOps.pad(sitter, size, color="gray"), ImageOps.fit(castle, size)
+        jobs = {
+            "select sky": partial(afresh, stylehub.select, view, "sky"),
+            "select person": partial(afresh, stylehub.select, person, "person"),
+            "starry-night": partial(stylehub.stylize, person, "starry-night"),
+            "with portrait=1": partial(afresh, stylehub.stylize, person, "starry-night", portrait=1),
+            "and the same photo again": partial(stylehub.stylize, person, "starry-night", portrait=1),
+        }
+        for title, job in jobs.items():
+            job()
+            print(f"{size} {title:26} {(seconds := best_seconds(job)):.2f} s, {seconds / one_unit:.2f} u")
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["--time"]:
+    times()
+elif __name__ == "__main__":
     warnings.filterwarnings("ignore", "No .* was found")
     scenes = list(scene_files(DATA / "labelled", held_out=True))
     report("person, portraits", "person", [one[:2] for one in portrait_files(DATA / "people", held_out=True)])

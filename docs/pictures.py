@@ -35,6 +35,13 @@ def close_up(picture: Image.Image, *centres: tuple[float, float]) -> None:
     sheet(cells, len(cells), "closeup.jpg")
 
 
+def portrait() -> None:
+    sitter = Image.open(EXAMPLES / "astronaut.jpg").crop((45, 0, 405, 255))
+    plain, kept = (stylize(sitter, "starry-night", portrait=amount, size=1440) for amount in (0, 1))
+    face = kept.crop((480, 310, 480 + CELL[0], 310 + CELL[1]))
+    sheet({"starry-night": plain, "portrait=1": kept, "at 100%": face}, 3, "portrait.jpg")
+
+
 def main() -> None:
     castle, river, starry = (EXAMPLES / f"{name}.jpg" for name in ("castle", "river", "starry-night"))
     compared = {"photo": Image.open(river), "style": Image.open(starry)}
@@ -52,6 +59,7 @@ def main() -> None:
     opening |= {"engraving": stylize(river, "engraving"), "kandinsky": stylize(EXAMPLES / "red-panda.jpg", "kandinsky")}
     sheet(opening, 4, "results.jpg")
     close_up(stylize(river, starry, method="mrf", size=4000), (0.3, 0.2), (0.55, 0.45))
+    portrait()
 
 
 if __name__ == "__main__":

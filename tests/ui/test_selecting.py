@@ -1,6 +1,7 @@
 """Selecting in the Regions tab. Every click here is on one photo, so SAM's slow step runs once."""
 
 import base64
+import contextlib
 import io
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from app_process import EXAMPLES, running, until
+from gradio_client import handle_file
+from gradio_client.exceptions import AppError
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from test_browser import PHONE, add, after, press, status, stroke
@@ -163,5 +166,7 @@ def test_without_the_download_the_app_says_so_and_the_rest_works(visit, astronau
             press(page, "Clear")
             press(page, "People")
             expect(notice(page)).to_contain_text("does not have")
+            with contextlib.closing(app.client()) as client, pytest.raises(AppError, match="does not have"):
+                client.predict(content=handle_file(astronaut), model="monet", params={"portrait": 1})
             assert "HTTP 403" in app.log() and not painted(page).any()
         hub.shutdown()

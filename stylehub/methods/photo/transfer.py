@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
 from stylehub.imaging.picture import Picture, Pixels, fit, resize, to_levels
 from stylehub.methods.photo import enlarging, grade, people, transport, zones
@@ -10,6 +12,7 @@ from stylehub.regions import Name, named
 from stylehub.regions.correspondence import Places, correspond
 
 PIXELS = 110_000  # of the copy that is graded
+LEAST_SKY = 0.03  # of a reference, to stand for a whole sky
 COLOURFUL = 4.0  # a reference whose strongest chroma is less than this is on its way to black and white
 
 
@@ -29,8 +32,11 @@ class _Copy:
         if opacity is not None:
             self.weights = torch.from_numpy(resize(opacity, size)).to(device)
         self.places = Places.of(picture.at_depth(np.uint8), device)
-        person = named.masks(self.places.odds, Picture(cv2.convertScaleAbs(levels)), [Name.PERSON])[Name.PERSON]
-        self.person = torch.from_numpy(person).to(device) / 255
+        masks = named.masks(self.places.odds, Picture(cv2.convertScaleAbs(levels)), [Name.PERSON, Name.SKY])
+        self.person, self.sky = (torch.from_numpy(masks[name]).to(device) / 255 for name in (Name.PERSON, Name.SKY))
+
+    def sky_by_patch(self) -> Tensor:
+        return F.adaptive_avg_pool2d(self.sky[None], self.places.shape).view(-1, 1)
 
 
 class Reference:
@@ -40,7 +46,11 @@ class Reference:
         self._zones, chosen = zones.cluster(copy.places), transport.sample(copy.weights)
         colours, shares = copy.lab.flatten(0, 1)[chosen], zones.Zones(copy.lab, copy.places, self._zones).at(chosen)
         scenery = 1 - 0.7 * copy.person.flatten()[chosen, None]  # or a sea would take the colour of a cheek
-        self._target = transport.Target.of(colours, torch.cat([shares, scenery], 1))
+        sky = copy.sky.flatten()[chosen, None]
+        self._has_sky = bool(sky.mean() > LEAST_SKY)
+        self._target = transport.Target.of(
+            colours, torch.cat([shares * (1 - 0.97 * sky * self._has_sky), sky, scenery], 1)
+        )
         self._toned = people.toning(colours)
         self._saturation = float(np.clip((colours[:, 1:].norm(dim=1).quantile(0.99).item() - 1) / COLOURFUL, 0, 1))
 
@@ -48,9 +58,10 @@ class Reference:
     def transfer(self, photo: Picture, max_gain: float) -> Pixels:
         copy = _Copy(photo, self._zones.device)
         plan, confidence = correspond(copy.places, self._copy.places)
-        # The last zone is the reference as a whole, for what has no counterpart in it.
-        claims = torch.cat([plan @ self._zones * confidence[:, None], 1 - confidence[:, None]], 1)
-        shares = zones.Zones(copy.lab, copy.places, claims).at()
+        shares = zones.Zones(copy.lab, copy.places, self._claims(copy, plan, confidence[:, None])).at()
+        sky = copy.sky.view(-1, 1)  # it is graded as one, since any border within it would show as a halo
+        whole = torch.eye(shares.shape[1]).to(sky)[-2] if self._has_sky else sky.T @ shares / (sky.sum() + 1e-6)
+        shares = shares.lerp(whole, sky)
         lab = grade.graded(copy.lab, shares, transport.sample(copy.weights), self._target, max_gain)
         if copy.person.any():
             skin = torch.from_numpy(resize(copy.places.odds["skin"], copy.size)).to(lab).add(2).sigmoid()
@@ -58,3 +69,9 @@ class Reference:
         lab[..., 1:] *= self._saturation
         levels = torch.from_numpy(cv2.cvtColor(lab.cpu().numpy(), cv2.COLOR_Lab2RGB) * 255).to(lab)
         return enlarging.apply(enlarging.local_maps(copy.levels, levels, self._saturation), photo.rgb)
+
+    def _claims(self, copy: _Copy, plan: Tensor, confidence: Tensor) -> Tensor:
+        """Each patch's share in the zones. The last two are the sky, and the whole reference for what has no like."""
+        sky = copy.sky_by_patch() * self._has_sky
+        matched = plan @ (self._zones * (1 - self._copy.sky_by_patch() * self._has_sky)) * confidence * (1 - sky)
+        return torch.cat([matched, sky, (1 - sky - matched.sum(1, keepdim=True)).clamp_min(0)], 1)
