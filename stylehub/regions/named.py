@@ -57,8 +57,12 @@ def believed(odds: Odds, name: Name) -> Share:
         return plane if (plane > sure).mean() > share else np.full_like(plane, _NEVER)
     if name is Name.FACE:
         plane = np.minimum(plane, believed(odds, Name.PERSON) + 2)
+    seeds = plane > sure
+    if name is Name.SUBJECT and seeds.any() and (plane < 0).any():
+        # The heads are less sure of a kind of thing that they have not met, so it ends halfway to its ground.
+        plane = 1.5 * (plane - (plane[seeds].mean() + np.median(plane[plane < 0])) / 2 + 0.5)
     count, parts = cv2.connectedComponents((plane > -1).view(np.uint8))
-    kept = np.bincount(parts[plane > sure], minlength=count) > share * plane.size
+    kept = np.bincount(parts[seeds], minlength=count) > share * plane.size
     near = cv2.dilate(np.take(kept, parts.astype(np.intp)).view(np.uint8), np.ones((25, 25), np.uint8))
     plane = np.where(near, plane, _NEVER)
     return np.maximum(plane, believed(odds, Name.PERSON)) if name is Name.SUBJECT else plane
