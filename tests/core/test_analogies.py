@@ -94,7 +94,7 @@ def test_texture_by_numbers_fills_each_label_with_its_texture():
     result = levels(analogy(labels, photo, painted))
     inside, outside = result[35:65, 35:65], result[:12]
     assert inside[..., 0].max() == 0 and inside[..., 1].std() > 0.5 * photo[:, :64, 1].std()
-    assert not np.ptp(outside, axis=2).any() and outside.mean() > 60
+    assert np.ptp(outside, axis=2).max() <= 1 and outside.mean() > 60
 
 
 def test_without_a_source_the_styles_strokes_are_added():

@@ -20,6 +20,7 @@ def test_the_discriminant_scores_the_means_0_and_1_and_ignores_a_noisy_axis():
     assert weights[0] < 0.2 * weights[1:].mean()
 
 
+@pytest.mark.filterwarnings("ignore:cov")  # these few views have too few eyes to learn from
 def test_trained_heads_are_a_model_folder_that_select_takes(tmp_path, monkeypatch, photo):
     monkeypatch.chdir(tmp_path)
     rows, columns = np.indices((256, 256))

@@ -1,6 +1,6 @@
 """The app under the real `spaces` package, on a machine with no GPU.
 
-The worker's attaching to a GPU is left out, and seed 13 fails as a full GPU does.
+The worker's attaching to a GPU is left out, seed 13 fails as a full GPU does, and the slow methods work small.
 """
 
 from dataclasses import replace
@@ -23,6 +23,7 @@ def prepare(setup):
     return paint
 
 
-methods.register(replace(GATYS, prepare=prepare))
+methods.register(replace(GATYS, prepare=prepare, work_size=lambda setup, size: min(size, 160)))
+methods.register(replace(methods.get("mrf"), work_size=lambda setup, size: min(size, 160)))
 spaces.zero.torch.init = spaces.zero.torch.move = lambda *args, **kwargs: None
 serve()
