@@ -25,7 +25,7 @@ _MARKS = 0.85, 0.45  # of the style's own in the finish, on a large face and on 
 _HAIR = np.array([0.35, 0.6, 0.6], np.float32)  # how far the rest of a head takes its own Y, Cb and Cr back
 _GREY = np.array([128, 0, 0], np.float32)
 # In levels, in paint and in ink: how deep the painter's marks may be on bare skin, and how much deeper at a contour.
-_DEPTH, _CONTOUR = (4, 13), (3.5, 25)
+_DEPTH, _CONTOUR = (6, 13), (3.5, 25)
 
 
 @dataclass(frozen=True)

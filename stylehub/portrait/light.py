@@ -16,7 +16,8 @@ _MODELLING = 0.45  # how much of the painter's own light and shade on the skin i
 _CAST = 0.5, 0.22  # beside the skin's own chroma: the most that the painting tints a shadow, and a light
 _INK = 2.5, 5.0  # in levels: how far the colours stray from one for each lightness, in ink and in paint
 _PALEST_BLACK = 45
-_BROKEN = 3.2  # in levels: how far a stroke's colour strays towards the painting's others
+_BROKEN = 6.2, 4.0  # in levels: how far a stroke strays in lightness, and towards the painting's other colours
+_WARMTH = 1.1  # of the skin's chroma, or a cool painting's tint would leave it grey
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Light:
         terms = np.c_[colours[:, 0], np.ones(len(colours))]
         stray = (colours[:, 1:] - terms @ np.linalg.lstsq(terms, colours[:, 1:])[0]).std(0).max()
         variances, axes = np.linalg.eigh(np.cov(colours[:, 1:].T, bias=True))
-        scatter = np.diag([5.5, 0, 0])
-        scatter[1:, 1:] = (axes * _BROKEN * np.sqrt(variances.clip(0) / (variances.max() + 100))).T
+        scatter = np.diag([_BROKEN[0], 0, 0])
+        scatter[1:, 1:] = (axes * _BROKEN[1] * np.sqrt(variances.clip(0) / (variances.max() + 100))).T
         black = colours[colours[:, 0] <= np.quantile(colours[:, 0], 0.02)].mean(0)
         return cls(float(np.interp(stray, _INK, (1, 0))), black * min(1, _PALEST_BLACK / (black[0] + 1)), scatter)
 
@@ -50,7 +51,7 @@ class Light:
         own_depth, their_depth = ((np.square(plane) * weights).sum() ** 0.5 for plane in (exposed - wanted, shade))
         # A painter who flattens a face is not followed.
         light = exposed + _MODELLING * min(their_depth / (own_depth + 1e-3), 1) ** 3 * (wanted + shade - exposed)
-        kept = photo[..., 1:] * ((light + 10) / (own + 10)).clip(0.5, 2)[..., None]
+        kept = _WARMTH * photo[..., 1:] * ((light + 10) / (own + 10)).clip(0.5, 2)[..., None]
         # A black-and-white photo has no tone of its own to keep, so it takes more of the painting's.
         chroma = float(np.hypot(*(kept * weights[..., None]).sum((0, 1))))
         cast, most = (
