@@ -32,6 +32,7 @@ def sitters(person: Share, face: Share, skin: Share, features: Share) -> Iterato
     """None unless there is a face."""
     if not (faces := face > 0.5).any():
         return
+    person = np.maximum(person, face)
     distance, nearest = cv2.distanceTransformWithLabels((~faces).view(np.uint8), cv2.DIST_L2, 5)
     side = np.take(np.sqrt(np.bincount(nearest[faces])), nearest.astype(np.intp))
     head = np.interp(distance / side, _HEAD, (1, 0)).astype(np.float32) * (person > 0.05)

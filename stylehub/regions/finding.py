@@ -1,6 +1,7 @@
 """Running the region heads: one look at the whole photo, then a closer one at what was small in it."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +18,8 @@ Odds = dict[str, Share]  # log-odds for each of `PLANES`
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
 _EXTENT = 768  # of the planes
 _WHOLE, _CLOSER = 800, 800  # patches for the first look, and for the closer ones together
-_WINDOWS, _ZOOMS = 4, (1.25, 5.0)  # the most closer looks; the least zoom that is worth one, and the most
+_WINDOWS, _ZOOMS = 8, (1.25, 5.0)  # the most closer looks; the least zoom that is worth one, and the most
+_CROWD, _CROWD_SIZES = 6, (0.3, 12)  # so many faces of these sizes, in patches, are a group photo
 _HINT = -1.5  # log-odds that earn a closer look
 _TRUST = 0.7  # in a closer look, which has less of the scene to go by
 
@@ -27,7 +29,7 @@ def log_odds(rgb: Pixels, closely: Sequence[str], model: hub.Model, device: str 
     network, size = model.network(inference.choose_device(device)), fit_extent(size_of(rgb), _EXTENT)
     planes = [resize(plane, size).copy() for plane in _look(network, rgb, _WHOLE)]
     wanted = np.max([planes[PLANES.index(name)] for name in closely], 0)
-    for box, count in _windows(wanted):
+    for box, count in _windows(wanted, of_faces="face" in closely):
         window = _cut(wanted, box)
         trust = _TRUST * np.outer(_ramp(len(window), *box[1::2]), _ramp(window.shape[1], *box[::2]))
         for plane, closer in zip(planes, _look(network, _cut(rgb, box), count), strict=True):
@@ -48,19 +50,31 @@ def _remembered(network: Any, pixels: bytes, shape: tuple[int, ...]) -> Share:
     return network(picture, patches.encode(picture, LAYERS))[0].float().contiguous().cpu().numpy()
 
 
-def _windows(odds: Share) -> Iterator[tuple[Box, int]]:
+def _windows(odds: Share, of_faces: bool) -> Iterator[tuple[Box, int]]:
     """A box around each of the largest groups, with its share of the patches."""
     hints, (width, height) = (odds > _HINT).view(np.uint8), size_of(odds)
     boxes = np.zeros_like(hints)
-    for x, y, w, h, _ in cv2.connectedComponentsWithStats(hints)[2][1:]:
+    for x, y, w, h, _ in (parts := cv2.connectedComponentsWithStats(hints)[2][1:]):
         margin = round(0.15 * max(w, h) + 0.05 * _EXTENT)
         cv2.rectangle(boxes, (x - margin, y - margin), (x + w + margin, y + h + margin), 1, cv2.FILLED)
     groups = sorted(cv2.connectedComponentsWithStats(boxes)[2][1:, :4].tolist(), key=lambda box: -box[2] * box[3])
-    shares = [w * h / odds.size for *_, w, h in groups[:_WINDOWS]]
-    density = min(_CLOSER / max(sum(shares), 1e-9), _WHOLE * _ZOOMS[1] ** 2)
-    if density > _WHOLE * _ZOOMS[0] ** 2:
-        for (x, y, w, h), share in zip(groups, shares, strict=False):
-            yield (x / width, y / height, (x + w) / width, (y + h) / height), max(round(share * density), 16)
+    covered = sum(w * h for *_, w, h in groups[:_WINDOWS]) / odds.size
+    sizes = parts[:, cv2.CC_STAT_AREA] * _WHOLE / odds.size
+    if of_faces and ((sizes > _CROWD_SIZES[0]) & (sizes < _CROWD_SIZES[1])).sum() >= _CROWD and covered > 0.4:
+        yield from _quarters(*cv2.boundingRect(boxes), width, height)
+    elif (density := min(_CLOSER / max(covered, 1e-9), _WHOLE * _ZOOMS[1] ** 2)) > _WHOLE * _ZOOMS[0] ** 2:
+        for x, y, w, h in groups[:_WINDOWS]:
+            yield (
+                (x / width, y / height, (x + w) / width, (y + h) / height),
+                max(round(w * h / odds.size * density), 16),
+            )
+
+
+def _quarters(x: int, y: int, w: int, h: int, width: int, height: int) -> Iterator[tuple[Box, int]]:
+    """Four overlapping windows, for a group too wide for one."""
+    for (left, right), (top, bottom) in itertools.product(((0, 0.56), (0.44, 1)), repeat=2):
+        box = (x + left * w) / width, (y + top * h) / height, (x + right * w) / width, (y + bottom * h) / height
+        yield box, round(_CLOSER * w * h / width / height)
 
 
 def _cut(plane: Pixels, box: Box) -> Pixels:

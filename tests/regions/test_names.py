@@ -44,6 +44,11 @@ def test_small_faces_are_found_anywhere_and_in_black_and_white():
     assert at(mask, (88, 447), (762, 427)) == [1, 1] and np.mean(mask) / 255 < 0.02
 
 
+def test_every_face_of_a_large_group_is_found():
+    mask = select(np.tile(ASTRONAUT[:256, 96:352], (4, 6, 1)), "face")
+    assert np.asarray(mask)[122::256, 129::256].min() == 255 and np.mean(mask) / 255 < 0.25
+
+
 def test_a_pet_is_the_subject_and_no_person():
     cat = data.chelsea()
     assert at(select(cat, "background"), (220, 150)) == [0]
