@@ -61,7 +61,7 @@ def _windows(odds: Share, of_faces: bool) -> Iterator[tuple[Box, int]]:
     covered = sum(w * h for *_, w, h in groups[:_WINDOWS]) / odds.size
     sizes = parts[:, cv2.CC_STAT_AREA] * _WHOLE / odds.size
     if of_faces and ((sizes > _CROWD_SIZES[0]) & (sizes < _CROWD_SIZES[1])).sum() >= _CROWD and covered > 0.4:
-        yield from _quarters(*cv2.boundingRect(boxes), width, height)
+        yield from _quarters(cv2.boundingRect(boxes), width, height)
     elif (density := min(_CLOSER / max(covered, 1e-9), _WHOLE * _ZOOMS[1] ** 2)) > _WHOLE * _ZOOMS[0] ** 2:
         for x, y, w, h in groups[:_WINDOWS]:
             yield (
@@ -70,8 +70,9 @@ def _windows(odds: Share, of_faces: bool) -> Iterator[tuple[Box, int]]:
             )
 
 
-def _quarters(x: int, y: int, w: int, h: int, width: int, height: int) -> Iterator[tuple[Box, int]]:
+def _quarters(group: Sequence[int], width: int, height: int) -> Iterator[tuple[Box, int]]:
     """Four overlapping windows, for a group too wide for one."""
+    x, y, w, h = group
     for (left, right), (top, bottom) in itertools.product(((0, 0.56), (0.44, 1)), repeat=2):
         box = (x + left * w) / width, (y + top * h) / height, (x + right * w) / width, (y + bottom * h) / height
         yield box, round(_CLOSER * w * h / width / height)

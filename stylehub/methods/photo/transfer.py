@@ -12,6 +12,7 @@ from stylehub.regions import Name, named
 from stylehub.regions.correspondence import Places, correspond
 
 PIXELS = 110_000  # of the copy that is graded
+BANDS = 3
 LEAST_SKY = 0.03  # of a reference, to stand for a whole sky
 COLOURFUL = 4.0  # a reference whose strongest chroma is less than this is on its way to black and white
 
@@ -35,6 +36,13 @@ class _Copy:
         masks = named.masks(self.places.odds, Picture(cv2.convertScaleAbs(levels)), [Name.PERSON, Name.SKY])
         self.person, self.sky = (torch.from_numpy(masks[name]).to(device) / 255 for name in (Name.PERSON, Name.SKY))
 
+    def in_bands(self, shares: Tensor, pixels: Tensor | slice = slice(None)) -> Tensor:
+        """The sky's zone, last but one, as soft bands from its top to the horizon, since a sunset lies in those."""
+        down = self.sky.sum(1).cumsum(0) / (self.sky.sum() + 1e-6)
+        bands = (-(down[:, None] - torch.linspace(0, 1, BANDS).to(down)).square() / 0.12).softmax(1)
+        sky = shares[:, -2:-1] * bands.repeat_interleave(self.size[0], 0)[pixels]
+        return torch.cat([shares[:, :-2], sky, shares[:, -1:]], 1)
+
     def sky_by_patch(self) -> Tensor:
         return F.adaptive_avg_pool2d(self.sky[None], self.places.shape).view(-1, 1)
 
@@ -48,9 +56,8 @@ class Reference:
         scenery = 1 - 0.7 * copy.person.flatten()[chosen, None]  # or a sea would take the colour of a cheek
         sky = copy.sky.flatten()[chosen, None]
         self._has_sky = bool(sky.mean() > LEAST_SKY)
-        self._target = transport.Target.of(
-            colours, torch.cat([shares * (1 - 0.97 * sky * self._has_sky), sky, scenery], 1)
-        )
+        shares = torch.cat([shares * (1 - 0.97 * sky * self._has_sky), sky, scenery], 1)
+        self._target = transport.Target.of(colours, copy.in_bands(shares, chosen))
         self._toned = people.toning(colours)
         self._saturation = float(np.clip((colours[:, 1:].norm(dim=1).quantile(0.99).item() - 1) / COLOURFUL, 0, 1))
 
@@ -59,9 +66,9 @@ class Reference:
         copy = _Copy(photo, self._zones.device)
         plan, confidence = correspond(copy.places, self._copy.places)
         shares = zones.Zones(copy.lab, copy.places, self._claims(copy, plan, confidence[:, None])).at()
-        sky = copy.sky.view(-1, 1)  # it is graded as one, since any border within it would show as a halo
+        sky = copy.sky.view(-1, 1)  # it is one zone, since any border within it would show as a halo
         whole = torch.eye(shares.shape[1]).to(sky)[-2] if self._has_sky else sky.T @ shares / (sky.sum() + 1e-6)
-        shares = shares.lerp(whole, sky)
+        shares = copy.in_bands(shares.lerp(whole, sky))
         lab = grade.graded(copy.lab, shares, transport.sample(copy.weights), self._target, max_gain)
         if copy.person.any():
             skin = torch.from_numpy(resize(copy.places.odds["skin"], copy.size)).to(lab).add(2).sigmoid()
