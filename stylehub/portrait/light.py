@@ -43,9 +43,8 @@ class Light:
         theirs = _curve(own, painted, weights)
         usual, their_usual = (float((plane * weights).sum()) for plane in (own, theirs[..., 0]))
         # Skin in deep shadow may be lifted further, or it would be a hole in the picture.
-        wanted = np.clip(
-            (usual + their_usual) / 2, _EXPOSURE[0] * usual, _EXPOSURE[1] * usual + 22 * np.exp(-usual / 70)
-        )
+        lightest = _EXPOSURE[1] * usual + 22 * np.exp(-usual / 70)
+        wanted = np.clip((usual + their_usual) / 2, _EXPOSURE[0] * usual, lightest)
         exposed = own * 255 / (own + (255 - own) * (usual + 1) * (256 - wanted) / ((wanted + 1) * (256 - usual)))
         shade = (theirs[..., 0] - their_usual) * min(wanted / (their_usual + 1), 1)
         own_depth, their_depth = ((np.square(plane) * weights).sum() ** 0.5 for plane in (exposed - wanted, shade))
@@ -54,10 +53,8 @@ class Light:
         kept = _WARMTH * photo[..., 1:] * ((light + 10) / (own + 10)).clip(0.5, 2)[..., None]
         # A black-and-white photo has no tone of its own to keep, so it takes more of the painting's.
         chroma = float(np.hypot(*(kept * weights[..., None]).sum((0, 1))))
-        cast, most = (
-            0.6 * (theirs[..., 1:] - kept),
-            (chroma + np.interp(chroma, (2, 5), (25, 3))) * np.interp(own / (usual + 1), (0.3, 1), _CAST),
-        )
+        most = (chroma + np.interp(chroma, (2, 5), (25, 3))) * np.interp(own / (usual + 1), (0.3, 1), _CAST)
+        cast = 0.6 * (theirs[..., 1:] - kept)
         cast[..., 1] *= np.where(cast[..., 1] < 0, 0.55, 1)  # skin that loses its red turns green
         tint = cast / np.sqrt(1 + np.square(cast / most[..., None]).sum(2, keepdims=True))
         shadow = ((np.hypot(light, self.black[0]) - light) / (self.black[0] + 1)).clip(0, 1)[..., None]

@@ -25,9 +25,8 @@ def repaint(
         soft = blurred(target, width / 5)
         spacing, (right, bottom) = max(0.9 * width, 1.5), np.subtract(size_of(target), 1)
         places = np.mgrid[0 : right + 1 : spacing, 0 : bottom + 1 : spacing].reshape(2, -1).T
-        places = random.permutation(
-            (places + random.uniform(-spacing, spacing, places.shape) / 2).clip(0, (right, bottom))
-        )
+        places = places + random.uniform(-spacing, spacing, places.shape) / 2
+        places = random.permutation(places.clip(0, (right, bottom)))
         wanted = random.random(len(places)) < _at(cover, places)
         if width != widths[0]:
             error = luminance(cv2.absdiff(canvas[..., :3].copy(), soft))
@@ -35,9 +34,8 @@ def repaint(
         places = places[wanted]
         colours = _at(soft, places).astype(np.float32)
         paths = _paths(places, colours, soft, heading, width, random)
-        colours += (
-            random.standard_normal(colours.shape) @ scatter @ FROM_YCC.T * (colours.mean(1, keepdims=True) / 200 + 0.35)
-        )
+        jitter = random.standard_normal(colours.shape) @ scatter @ FROM_YCC.T
+        colours += jitter * (colours.mean(1, keepdims=True) / 200 + 0.35)  # the same step shows more in the dark
         sizes = (width * random.uniform(0.7, 1.25, len(places))).round().clip(1).astype(int)
         for path, colour, size in zip(paths, colours.tolist(), sizes.tolist(), strict=True):
             cv2.polylines(canvas, [path], False, (*colour, 255), size, cv2.LINE_AA, _FRACTION_BITS)
