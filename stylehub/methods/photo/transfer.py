@@ -43,6 +43,16 @@ class _Copy:
         sky = shares[:, -2:-1] * bands.repeat_interleave(self.size[0], 0)[pixels]
         return torch.cat([shares[:, :-2], sky, shares[:, -1:]], 1)
 
+    def skylike(self) -> Tensor:
+        """For each patch, whether it has the hue of a sky close by. The heads miss the sky behind a bare tree."""
+        colours = F.adaptive_avg_pool2d(self.lab.permute(2, 0, 1), self.places.shape)
+        sky = self.sky_by_patch().view(1, *self.places.shape) ** 4
+        near, total = (F.avg_pool2d(planes, 9, 1, 4) for planes in (sky, colours * sky))
+        # Twigs darken it and leave its hue. A grey sky has none to tell it from a wall.
+        own, theirs = colours[1:], total[1:] / (near + 1e-6)
+        alike = (own * theirs).sum(0) / (theirs.square().sum(0) + 30)
+        return (0.7 * ((alike - 0.25) / 0.25).clamp(0, 1) * (near[0] > 0.02)).view(-1, 1)
+
     def sky_by_patch(self) -> Tensor:
         return F.adaptive_avg_pool2d(self.sky[None], self.places.shape).view(-1, 1)
 
@@ -79,6 +89,6 @@ class Reference:
 
     def _claims(self, copy: _Copy, plan: Tensor, confidence: Tensor) -> Tensor:
         """Each patch's share in the zones. The last two are the sky, and the whole reference for what has no like."""
-        sky = copy.sky_by_patch() * self._has_sky
+        sky = copy.sky_by_patch().maximum(copy.skylike()) * self._has_sky
         matched = plan @ (self._zones * (1 - self._copy.sky_by_patch() * self._has_sky)) * confidence * (1 - sky)
         return torch.cat([matched, sky, (1 - sky - matched.sum(1, keepdim=True)).clamp_min(0)], 1)
