@@ -43,30 +43,28 @@ class _Copy:
         sky = shares[:, -2:-1] * bands.repeat_interleave(self.size[0], 0)[pixels]
         return torch.cat([shares[:, :-2], sky, shares[:, -1:]], 1)
 
-    def skylike(self) -> Tensor:
-        """For each patch, whether it has the hue of a sky close by. The heads miss the sky behind a bare tree."""
-        colours = F.adaptive_avg_pool2d(self.lab.permute(2, 0, 1), self.places.shape)
-        sky = self.sky_by_patch().view(1, *self.places.shape) ** 4
-        near, total = (F.avg_pool2d(planes, 9, 1, 4) for planes in (sky, colours * sky))
-        # Twigs darken it and leave its hue. A grey sky has none to tell it from a wall.
-        own, theirs = colours[1:], total[1:] / (near + 1e-6)
-        alike = (own * theirs).sum(0) / (theirs.square().sum(0) + 30)
-        return (0.7 * ((alike - 0.25) / 0.25).clamp(0, 1) * (near[0] > 0.02)).view(-1, 1)
-
-    def sky_by_patch(self) -> Tensor:
-        return F.adaptive_avg_pool2d(self.sky[None], self.places.shape).view(-1, 1)
+    def sky_claim(self) -> Tensor:
+        """Each patch's share of sky. The heads miss it behind a bare tree, so what has its hue close by counts too."""
+        sky, chroma = (
+            F.adaptive_avg_pool2d(x, self.places.shape) for x in (self.sky[None], self.lab.permute(2, 0, 1)[1:])
+        )
+        near, total = (F.avg_pool2d(planes, 9, 1, 4) for planes in (sky**4, chroma * sky**4))
+        hue = total / (near + 1e-6)
+        alike = (chroma * hue).sum(0) / (hue.square().sum(0) + 30)  # a grey sky has none to tell it from a wall
+        return sky.maximum(0.7 * (4 * alike - 1).clamp(0, 1) * (near > 0.02)).view(-1, 1)
 
 
 class Reference:
     @torch.inference_mode()
     def __init__(self, picture: Picture, device: torch.device) -> None:
         self._copy = copy = _Copy(picture, device)
-        self._zones, chosen = zones.cluster(copy.places), transport.sample(copy.weights)
-        colours, shares = copy.lab.flatten(0, 1)[chosen], zones.Zones(copy.lab, copy.places, self._zones).at(chosen)
+        self._has_sky = bool(copy.sky.mean() > LEAST_SKY)
+        sky, chosen = copy.sky_claim() * self._has_sky, transport.sample(copy.weights)
+        self._zones, colours = zones.cluster(copy.places) * (1 - sky), copy.lab.flatten(0, 1)[chosen]
+        shares = zones.Zones(copy.lab, copy.places, torch.cat([self._zones, sky], 1)).at(chosen)
+        shares = shares.lerp(torch.eye(shares.shape[1]).to(sky)[-1], copy.sky.view(-1, 1)[chosen] * self._has_sky)
         scenery = 1 - 0.7 * copy.person.flatten()[chosen, None]  # or a sea would take the colour of a cheek
-        sky = copy.sky.flatten()[chosen, None]
-        self._has_sky = bool(sky.mean() > LEAST_SKY)
-        shares = torch.cat([shares * (1 - 0.97 * sky * self._has_sky), sky, scenery], 1)
+        shares = torch.cat([shares + 1e-4, scenery], 1)
         self._target = transport.Target.of(colours, copy.in_bands(shares, chosen))
         self._toned = people.toning(colours)
         self._saturation = float(np.clip((colours[:, 1:].norm(dim=1).quantile(0.99).item() - 1) / COLOURFUL, 0, 1))
@@ -89,6 +87,6 @@ class Reference:
 
     def _claims(self, copy: _Copy, plan: Tensor, confidence: Tensor) -> Tensor:
         """Each patch's share in the zones. The last two are the sky, and the whole reference for what has no like."""
-        sky = copy.sky_by_patch().maximum(copy.skylike()) * self._has_sky
-        matched = plan @ (self._zones * (1 - self._copy.sky_by_patch() * self._has_sky)) * confidence * (1 - sky)
+        sky = copy.sky_claim() * self._has_sky
+        matched = plan @ self._zones * confidence * (1 - sky)
         return torch.cat([matched, sky, (1 - sky - matched.sum(1, keepdim=True)).clamp_min(0)], 1)
