@@ -42,3 +42,10 @@ def smoothed_along(rgb: Pixels, doubled: list[Planes], reach: float) -> Pixels:
         for move in (np.add, np.subtract)
     )
     return cv2.addWeighted(cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 2 / 3, rgb, 1 / 3, 0)
+
+
+def drawn_out(marks: Planes, doubled: list[Planes], scale: float = 1) -> Planes:
+    """Spots as strokes that follow the form. On skin, spots would look like sores."""
+    for reach in (4, 2, 1):
+        marks = smoothed_along(marks, doubled, reach * scale)
+    return marks

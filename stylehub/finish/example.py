@@ -49,9 +49,8 @@ def _without_drawing(usable: Places, depths: Planes, peaks: Planes, fine: Pixels
     """For a style that is a miniature beside the result. Its paint will do, but its outlines would be scribbles."""
     paper, lines = np.percentile(blurred(np.abs(fine[..., 1].astype(np.float32) - NONE), 1.5)[::3, ::3], (20, 95))
     drawn = np.interp(lines / (paper + 0.5), _DRAWN, (0, 1))
-    return _quietest(usable, peaks, 100 - 75 * drawn), depths * np.minimum((3 * paper + 1) / depths, 1) ** (
-        drawn * drawn
-    )
+    quiet = _quietest(usable, peaks, 100 - 75 * drawn)
+    return quiet, depths * np.minimum((3 * paper + 1) / depths, 1) ** (drawn * drawn)
 
 
 def _quietest(usable: Places, peaks: Planes, percent: float) -> Places:

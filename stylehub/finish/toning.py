@@ -49,9 +49,7 @@ def in_colours_of(painted: Pixels, photo: Pixels) -> Pixels:
         unlike = np.square((soft[..., 1:] / (soft[..., :1] + 20) - _SKIN) / _SKIN_SPREAD) @ np.ones(2, np.float32)
         likeness = cv2.dilate(1 / (1 + unlike * unlike * unlike), np.ones((5, 5), np.uint8))
         skin = cv2.merge([blurred(likeness, 2)] * 3)
-        strokes, direction = marks, contours.direction(from_ycc(soft), 6)
-        for reach in (4, 2, 1):  # spots are drawn out into strokes that follow the form
-            strokes = contours.smoothed_along(strokes, direction, reach)
+        strokes = contours.drawn_out(marks, contours.direction(from_ycc(soft), 6))
         under[..., 0] += _OWN_TONES * tones[..., 0]
         return under + held(marks + 0.8 * skin * (strokes - marks), 1 / (skin / _SKIN_DEPTHS + (1 - skin) / _DEPTHS))
 

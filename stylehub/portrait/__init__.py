@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from stylehub.finish import FULL_ENLARGEMENT, Finish
-from stylehub.finish.contours import Planes, blurred, direction, smoothed_along, structure_tensor
+from stylehub.finish.contours import Planes, blurred, direction, drawn_out, structure_tensor
 from stylehub.finish.toning import held, simplified
 from stylehub.imaging.colour import from_ycc, to_ycc
 from stylehub.imaging.matting import refine
@@ -94,9 +94,7 @@ def _painters_marks(painted: Planes, lit: Planes, ink: float, scale: float) -> P
     """What the painter added, held faint but for the lines that draw the sitter's own contours."""
     marks, forms = (one - blurred(one, (3 + 12 * ink) * scale) for one in (painted - lit, lit[..., 0]))
     edges = np.sqrt(structure_tensor(lit[..., 0], 1.5 * scale)[0]) * scale**0.5
-    along = direction(from_ycc(lit), 3 * scale)
-    for reach in (4, 2, 1):  # spots would look like sores, so they are drawn out into strokes
-        marks = smoothed_along(marks, along, reach * scale * (1 - ink))
+    marks = drawn_out(marks, direction(from_ycc(lit), 3 * scale), scale * (1 - ink))
     agrees = (blurred(np.minimum(marks[..., 0], 0) * forms, 2 * scale) / 10 + ink).clip(0, 1)
     depth = np.interp(ink, (0, 1), _DEPTH) + np.interp(ink, (0, 1), _CONTOUR) * (edges - 1.5).clip(0, 8) * agrees
     return held(marks, np.dstack([depth, 1.5 + depth / 5, 1.5 + depth / 5]).astype(np.float32))

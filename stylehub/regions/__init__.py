@@ -39,14 +39,13 @@ def name_of(mask: Any) -> Name | None:
         return mask
     if not isinstance(mask, str):
         return None
-    exists = os.path.exists(mask)  # noqa: PTH110 (pathlib raises on a name that is too long)
     if mask in NAMES:
         if os.path.isfile(mask):  # noqa: PTH113
             raise ParameterError(
                 f"{mask!r} is both a region and a file here. Write './{mask}' for the file, or else rename it."
             )
         return Name(mask)
-    if mask.isalpha() and not exists:
+    if mask.isalpha() and not os.path.exists(mask):  # noqa: PTH110 (pathlib raises on a name that is too long)
         raise ParameterError(f"The mask {mask!r:.80} is neither a file nor a region. {suggest(mask, NAMES)}")
     return None
 

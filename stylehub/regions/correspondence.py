@@ -8,9 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylehub import inference, matching, stats
-from stylehub.imaging.picture import Picture, Share, Size
-from stylehub.nets.segmenter import LAYERS, PLANES
+from stylehub.imaging.picture import Picture, Size
+from stylehub.nets.segmenter import PLANES
 from stylehub.regions import heads, patches
+from stylehub.regions.finding import Odds, read_patches
 
 PATCHES = 600
 TEMPERATURE = 0.05
@@ -31,15 +32,14 @@ class Places:
     features: Tensor  # (patches, channels)
     weights: Tensor  # (patches,): how much each counts, above 0
     shape: tuple[int, int]  # rows and columns
-    odds: dict[str, Share] = field(default_factory=dict)  # what the region heads make of them, on a finer grid
+    odds: Odds = field(default_factory=dict)  # what the region heads make of them, on a finer grid
 
     @classmethod
     @torch.no_grad()
     def of(cls, picture: Picture, device: torch.device) -> Self:
-        network = heads().network(device)
         small = inference.to_tensor(patches.on_grid(picture.rgb, patch_count(picture.size)), device)
-        grid = patches.encode(small, LAYERS)
-        odds = dict(zip(PLANES, network(small.to(grid), grid)[0].float().contiguous().cpu().numpy(), strict=True))
+        grid, planes = read_patches(heads().network(device), small)
+        odds = dict(zip(PLANES, planes, strict=True))
         return replace(cls.on(grid[:, -patches.WIDTH :].float(), picture.opacity), odds=odds)
 
     @classmethod

@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from stylehub import hub, inference
 from stylehub.imaging.picture import Pixels, Share, at_depth, fit_extent, resize, size_of
@@ -47,7 +48,13 @@ def _look(network: Any, rgb: Pixels, count: int) -> Share:
 @torch.inference_mode()
 def _remembered(network: Any, pixels: bytes, shape: tuple[int, ...]) -> Share:
     picture = network.as_input(inference.as_batch(np.frombuffer(pixels, np.uint8).reshape(shape).copy()))
-    return network(picture, patches.encode(picture, LAYERS))[0].float().contiguous().cpu().numpy()
+    return read_patches(network, picture)[1]
+
+
+def read_patches(network: Any, picture: Tensor) -> tuple[Tensor, Share]:
+    """The backbone's patches of a picture on their grid, and the heads' log-odds for them, a plane at a time."""
+    grid = patches.encode(picture, LAYERS)
+    return grid, network(picture.to(grid), grid)[0].float().contiguous().cpu().numpy()
 
 
 def _windows(odds: Share, of_faces: bool) -> Iterator[tuple[Box, int]]:

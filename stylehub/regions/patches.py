@@ -9,7 +9,7 @@ from stylehub.hub.backbones import DINO
 from stylehub.imaging.picture import Pixels, Size, resize, size_of
 from stylehub.nets.vgg import DEVIATION, MEAN
 
-PATCH, WIDTH, DEPTH = 14, 384, 12
+PATCH, WIDTH = 14, 384
 
 
 def grid(size: Size, count: int) -> Size:
@@ -30,7 +30,7 @@ def standardised(pictures: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def encode(pictures: Tensor, layers: Sequence[int] = (DEPTH,)) -> Tensor:
+def encode(pictures: Tensor, layers: Sequence[int]) -> Tensor:
     """From a batch in 0..1 whose sides divide by `PATCH`: the outputs of these layers, side by side."""
     network = DINO.load(pictures.device)
     states = network(standardised(pictures).to(network.dtype), output_hidden_states=True).hidden_states

@@ -19,12 +19,10 @@ class Tracker:
     def __call__(self, frame: Picture) -> Odds:
         frame = frame.filled()
         scene, odds = flow.scene_of(frame.rgb, _FLOW_SIDE), named.see(frame, self._names, self._device)
-        if self._last and self._last[0].shape == scene.shape:
+        if self._last:
             (earlier, before), size = self._last, size_of(odds["person"])
             step = flow.between(scene, earlier)
             kept, step = resize(_MEMORY * flow.fits(scene, earlier, step), size), flow.enlarged(step, size)
-            odds = {
-                name: now + kept * (flow.warp(resize(before[name], size), step) - now) for name, now in odds.items()
-            }
+            odds = {name: now + kept * (flow.warp(before[name], step) - now) for name, now in odds.items()}
         self._last = scene, odds
         return odds
