@@ -101,7 +101,7 @@ class OnDemand(Model):
 
     @property
     def ready(self) -> bool:
-        return self._remote_weights.cached() is not None
+        return self.remote_weights.cached() is not None
 
     @property
     def size(self) -> int:
@@ -112,7 +112,7 @@ class OnDemand(Model):
         return "fetched on first use" + ("" if self.card.tested else "; not run by this project")
 
     @property
-    def _remote_weights(self) -> HubFile:
+    def remote_weights(self) -> HubFile:
         source = self.card.source
         return HubFile(source.repo, source.file, source.revision) if source else parse(f"{self.mirror}/{WEIGHTS}")
 
@@ -129,9 +129,9 @@ def _fetched(model: OnDemand) -> Model:
     if source is None:
         local = fetch(model.mirror)
     else:
-        local = convert.converted([model._remote_weights.fetch(source.sha256)], model.name)
+        local = convert.converted([model.remote_weights.fetch(source.sha256)], model.name)
         if local.card.architecture["name"] != model.card.architecture.get("name"):
-            raise ModelError(f"{model._remote_weights} is not the network that the card of {model.name!r} describes.")
+            raise ModelError(f"{model.remote_weights} is not the network that the card of {model.name!r} describes.")
         found = {"architecture": local.card.architecture, "sha256": local.card.sha256, "source": None}
         local = replace(local, card=model.card.model_copy(update=found))
     if local.method != model.method:

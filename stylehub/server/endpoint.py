@@ -21,6 +21,15 @@ from stylehub.server.service import Service
 from stylehub.server.workers import Task
 
 Files = gr.FileData | list[gr.FileData] | None
+ARGUMENTS = {
+    "content": "The photo, as handle_file(path).",
+    "style": f"A picture, as handle_file(path), or a list of up to {MAX_STYLES} to blend.",
+    "model": f"In place of style: a model's name, or a list of up to {MAX_STYLES}. Beside style: a WCT model for it.",
+    "method": f"The method for a style picture; {methods.DEFAULT} by default.",
+    "mask": f"A picture whose white is restyled, or one of: {', '.join(NAMES)}. A list has one for each style.",
+    "source": "For analogies: the style picture before its filter.",
+    "params": "A dictionary of other parameters.",
+}
 
 
 def add_endpoint(service: Service) -> None:
@@ -113,8 +122,8 @@ def _description(service: Service) -> str:
     return " ".join(
         [
             "Gives `content` the look of a `style` picture or of a `model`, and returns a PNG.",
+            *(f"`{name}`: {text}" for name, text in ARGUMENTS.items()),
             f"Models: {', '.join(service.models)}.",
-            f"A `mask` is a picture, or one of: {', '.join(NAMES)}.",
             f"`params` for every method: {names(Common)}.",
             *(f"For {method.name}: {names(method.options)}." for method in takers if open_specs(method.options)),
         ]

@@ -1,10 +1,12 @@
 """What a visitor asks for, in a form that can cross to a GPU process, and what it will cost."""
 
+import bisect
 import math
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from stylehub import methods
 from stylehub.api import Stylizer
@@ -14,10 +16,15 @@ from stylehub.core.plan import Plan
 from stylehub.core.progress import Progress, Reporter
 from stylehub.core.styles import Style
 from stylehub.errors import ParameterError
-from stylehub.imaging.picture import Picture, Size, check_size
+from stylehub.imaging.original import Original
+from stylehub.imaging.picture import Picture, Size, fit
 from stylehub.server.limits import MAX_STYLES, Limits
 
+if TYPE_CHECKING:
+    from stylehub.regions.finding import Odds
+
 _QUICK_SECONDS, _QUICK_RESULT_MEGAPIXELS = 3, 17
+_faces = weakref.WeakKeyDictionary[Picture, "Odds"]()  # the page paints one photo again and again
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Request:
     content: Picture
     styles: list[Style]
     params: dict[str, Any] = field(default_factory=dict)
-    name: str = "picture"
+    original: Original | None = None  # the content's file, whose depth and profile a download keeps
     exact: bool = False  # for a program, which reads no notes: what cannot be done as asked fails
     notes: tuple[str, ...] = ()  # for the visitor, if it is not what was asked for
 
@@ -50,8 +57,18 @@ def paint(requests: Sequence[Request], progress: Progress) -> Iterator[Result]:
         start, stylizer = time.perf_counter(), Stylizer(request.styles, **request.params)
         notes = list(request.notes)
         reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None, note=notes.append)
-        picture = render(stylizer.plan, request.content, reporter)
+        picture = render(stylizer.plan, request.content, reporter, odds=_odds(stylizer.plan, request))
         yield Result(picture, time.perf_counter() - start, " ".join(notes))
+
+
+def _odds(plan: Plan, request: Request) -> "Odds | None":
+    if request.exact or plan.names or not plan.has_portraits:
+        return None
+    from stylehub.regions import named
+
+    if (photo := request.content) not in _faces:
+        _faces[photo] = named.see(photo.filled(), plan.sought, plan.common.device)
+    return _faces[photo]
 
 
 def open_specs(options: type[Options]) -> list[Spec]:
@@ -67,11 +84,27 @@ def checked_plan(size: Size, styles: list[Style], params: dict[str, Any], limits
         if params.get(spec.name) not in (None, *spec.choices):  # any other text would be opened as a file
             raise ParameterError(f"On this server, {spec.name} is one of: {', '.join(spec.choices)}.")
     plan = Stylizer(styles, **params).plan
-    check_size(plan.result_size(size), "result", limits.pixels)
+    common = plan.common
+    _check_size(size, "size", common.size or max(size), limits.pixels)
     for part in plan.parts:
-        most = round(limits.slow_megapixels * 1e6) if part.method.slow else limits.pixels
-        check_size(plan.work_size(part, size), f"work_size of {part.method.name}", most)
+        method = part.method
+        most = min(limits.slow_megapixels * 1e6 if method.slow else limits.pixels, method.max_work_pixels or math.inf)
+        if common.work_size:  # before the plan does, whose higher limit would suggest a size that is refused here
+            growth = common.stroke_size ** -method.stroke_powers[0] if part.paints else 1
+            _check_size(size, "work_size", common.work_size, most, max(growth, 1))
+        elif math.prod(work := plan.work_size(part, size)) > most:
+            _check_size(work, "work_size", max(work), most)
     return plan
+
+
+def _check_size(shape: Size, parameter: str, side: int, most: float, growth: float = 1) -> None:
+    width, height = fit(shape, side * growth)
+    if width * height > most:
+        fitting = bisect.bisect(range(side), most, key=lambda one: math.prod(fit(shape, one * growth))) - 1
+        raise ParameterError(
+            f"{width}x{height} is past this server's limit of {most / 1e6:g} megapixels. "
+            f"Use a {parameter} of {fitting} or less."
+        )
 
 
 def cost_of(request: Request, limits: Limits) -> Cost:
@@ -81,5 +114,4 @@ def cost_of(request: Request, limits: Limits) -> Cost:
     long = any(method.slow for method in used) or seconds > _QUICK_SECONDS
     large = math.prod(plan.result_size(size)) / 1e6 > _QUICK_RESULT_MEGAPIXELS
     gains = long and plan.common.device != "cpu" and any(method.neural for method in used)
-    ready = all(model.ready for model in plan.models) and all(file.cached() for file in plan.downloads)
-    return Cost(not long and not large and ready, seconds, gains)
+    return Cost(not long and not large, seconds, gains)

@@ -15,8 +15,8 @@ from stylehub.imaging.picture import Picture, Pixels
 from stylehub.imaging.reading import read
 from stylehub.regions import Name
 from stylehub.server import storage
+from stylehub.server.downloads import LACKING, Network
 from stylehub.server.limits import QUICK_PLACES
-from stylehub.server.networks import LACKING, Network
 from stylehub.server.service import Service
 from stylehub.server.workers import STEP_INTERVAL, OnStep, Step
 
@@ -104,6 +104,6 @@ class Selector:
         return kept, await kept.picture.get("Reading the photo…")
 
     async def _load(self, network: Network, _: OnStep) -> None:
-        await network.downloaded(self._service.limits.job_seconds)
-        if not (network.backbone.ready and await self._service.quick.run(lambda _: network.load())):
+        await network.wait(self._service.limits.job_seconds)
+        if not (network.ready and await self._service.quick.run(lambda _: network.load())):
             raise ModelError(f"Selecting {LACKING}. The brush still works.")

@@ -1,8 +1,9 @@
 """What stands between the fronts and the library: the models on offer, the limits, and where each request runs."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from stylehub import methods
@@ -12,20 +13,25 @@ from stylehub.core.progress import Progress
 from stylehub.errors import ModelError, ResourceError, suggest
 from stylehub.hub import Model
 from stylehub.hub.backbones import DINO, SAM
+from stylehub.hub.remote import OnDemand
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.server import gpu, requests, storage
-from stylehub.server.limits import GPU_PLACES, QUICK_PLACES, QUICK_WORKERS, SLOW_PLACES, SLOW_WORKERS, Limits
-from stylehub.server.networks import LACKING, Network
+from stylehub.server.downloads import LACKING, Download, Lacking, Network
+from stylehub.server.limits import (
+    FRAME_PLACES,
+    GPU_PLACES,
+    QUICK_PLACES,
+    QUICK_WORKERS,
+    SLOW_PLACES,
+    SLOW_WORKERS,
+    Limits,
+)
 from stylehub.server.requests import Cost, Request, Result
 from stylehub.server.workers import OnStep, Step, WorkerPool
 
 T = TypeVar("T")
 BEARABLE_SECONDS = 180  # on the CPU, for a job that was refused a GPU
-
-
-class _NoNetwork(ModelError):
-    """A request cannot do without DINO."""
 
 
 class Service:
@@ -36,11 +42,13 @@ class Service:
         self.dino, self.sam = Network(DINO, self.device), Network(SAM, self.device)
         self.quick = WorkerPool(QUICK_WORKERS, QUICK_PLACES, limits.job_seconds)
         self.slow = WorkerPool(SLOW_WORKERS, SLOW_PLACES, limits.job_seconds)
+        self.live = WorkerPool(1, FRAME_PLACES, limits.job_seconds)
+        self.download = cache(Download)
         # No line forms here: the visitor's token for the GPU would expire in it.
         self._borrowing = WorkerPool(GPU_PLACES, GPU_PLACES, limits.job_seconds)
 
     def close(self) -> None:
-        for pool in (self._borrowing, self.slow, self.quick):
+        for pool in (self._borrowing, self.live, self.slow, self.quick):
             pool.close()
 
     def warm_up(self) -> None:
@@ -54,14 +62,24 @@ class Service:
 
     def models_of(self, *categories: Category, drawn: bool = False) -> list[Model]:
         """The models of these categories that take a photo, or else those that take a drawing."""
-        names = [method.name for method in methods.ranked(*categories) if method.takes == "model"]
-        return [one for one in self.models.values() if one.method in names and (one.card.input != "photo") == drawn]
+        names = [method.name for kind in categories for method in methods.ranked(kind) if method.takes == "model"]
+        suited = [one for one in self.models.values() if (one.card.input != "photo") == drawn]
+        return [one for name in names for one in suited if one.method == name]
 
     def picture(self, value: Any, role: str) -> Picture:
         """Decode the value of a file input, or a data URL."""
         inline = isinstance(value, str) and value.startswith("data:")
         source = storage.from_data_url(value, role) if inline else storage.uploaded(value, role)
         return read(source, role, self.limits.pixels)
+
+    async def when_ready(self, work: Callable[[Progress], T], on_step: OnStep) -> T:
+        """Give work to a quick worker, and again after any download that it turns out to lack."""
+        try:
+            return await self.quick.run(work, on_step)
+        except Lacking as lacking:
+            on_step(Step())
+            await asyncio.gather(*(one.wait(self.limits.job_seconds) for one in lacking.downloads))
+            return await self.quick.run(work, on_step)
 
     async def paint(
         self, take: Callable[[], Request], deliver: Callable[[Request, Result], T], on_step: OnStep = lambda step: None
@@ -79,11 +97,11 @@ class Service:
         delivered: list[T] = []
 
         def feasible() -> list[Request]:
-            return [self._feasible(request) for request in take()]
+            return [self.feasible(request) for request in take()]
 
         def run(taken: list[Request], progress: Progress, gpu_seconds: int = 0, note: str = "") -> None:
             left = [one.on_cpu() if gpu.SHARED and not gpu_seconds else one for one in taken[len(delivered) :]]
-            if gpu_seconds:  # so that no GPU is held while weights download
+            if gpu_seconds:  # so that no GPU is held while weights are converted
                 for request in left:
                     Stylizer(request.styles, **request.params).plan.fetch()
             work = partial(requests.paint, left)
@@ -98,13 +116,7 @@ class Service:
                 run(taken, progress)
             return costs
 
-        try:
-            costs = await self.quick.run(check, on_step)
-        except _NoNetwork:
-            on_step(Step())
-            await self.dino.downloaded(self.limits.job_seconds)
-            costs = await self.quick.run(check, on_step)
-        note = ""
+        costs, note = await self.when_ready(check, on_step), ""
         if len(delivered) < len(costs):
             on_step(Step())
         if gpu.SHARED and any(cost.gains_from_gpu for cost in costs):
@@ -124,17 +136,16 @@ class Service:
             await self.slow.run(lambda progress: run(feasible(), progress, note=note), on_step)
         return delivered
 
-    def _feasible(self, request: Request) -> Request:
-        """Until DINO is here, portraits are left out, since nobody should wait for what is on by default."""
-
-        def needs_dino(one: Request) -> bool:
-            plan = requests.checked_plan(one.content.size, one.styles, one.params, self.limits)
-            return DINO.files[0] in plan.downloads
-
-        if self.dino.loaded or not needs_dino(request) or self.dino.load():
-            return request
-        notes = (f"Faces were painted like the rest: keeping them {LACKING}.",)
-        plain = replace(request, params=request.params | {"portrait": 0}, notes=notes)
-        if request.exact or needs_dino(plain):
-            raise _NoNetwork(f"Finding what is in the photo {LACKING}. Choose another method or other settings.")
-        return plain
+    def feasible(self, request: Request) -> Request:
+        """Raises `Lacking`. Until DINO is here portraits are left out, since nobody should wait for a default."""
+        plan = requests.checked_plan(request.content.size, request.styles, request.params, self.limits)
+        if DINO.files[0] in plan.downloads and not self.dino.load():
+            if request.exact or not plan.has_portraits:
+                raise Lacking("Finding what is in the photo", "Choose another method or other settings.", [self.dino])
+            notes = (f"Faces were painted like the rest: keeping them {LACKING}.",)
+            return self.feasible(replace(request, params=request.params | {"portrait": 0}, notes=notes))
+        for model in (model for model in plan.models if isinstance(model, OnDemand) and not model.ready):
+            raise Lacking(model.card.title, "Choose another style.", [self.download(model.remote_weights)])
+        if missing := [self.download(file) for file in plan.downloads if not file.cached()]:
+            raise Lacking("This method", "Choose another.", missing)
+        return request

@@ -2,11 +2,13 @@
 
 import base64
 import contextlib
+import hashlib
+import mimetypes
 import os
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -25,7 +27,6 @@ from stylehub.imaging.raster import Raster
 
 EXAMPLES = catalogue.EXAMPLES.resolve()
 VIEW_SIZE = 1600
-_VIEW = ".stylehub.view"
 _MIN_AGE = 10  # seconds in which a file may still be on its way in or out
 
 
@@ -50,8 +51,6 @@ def uploaded(value: Any, role: str) -> Path:
     path = Path(os.path.realpath(name)) if isinstance(name, str) and "\0" not in name else None
     if path is None or not (path.is_relative_to(get_upload_folder()) or path.parent == EXAMPLES):
         raise PictureError(f"The {role} is not an uploaded file. Upload it; from Python, wrap it in handle_file().")
-    if path.stem.endswith(_VIEW):
-        path = path.with_name(path.stem.removesuffix(_VIEW) or path.name)
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
         raise PictureError(f"The {role} is no longer on the server. Upload it again.")
     return path
@@ -64,8 +63,8 @@ def from_data_url(url: Any, role: str) -> bytes:
         raise PictureError(f"The {role} did not arrive whole. Try again.") from None
 
 
-def to_data_url(picture: Picture) -> str:
-    return f"data:image/png;base64,{base64.b64encode(_encode(picture, '.png')).decode()}"
+def to_data_url(picture: Picture, suffix: str = ".png") -> str:
+    return f"data:{mimetypes.types_map[suffix]};base64,{base64.b64encode(_encode(picture, suffix)).decode()}"
 
 
 def url_of(path: Path) -> str:
@@ -85,12 +84,19 @@ def save_lossless(picture: Picture, name: str, original: Original | None = None,
     return path
 
 
-def save_view(picture: Picture, of: Path | None = None) -> Path:
-    """A light copy that any browser can show. `uploaded` traces the view of an upload back to the upload."""
-    suffix = ".jpg" if picture.alpha is None else ".png"
-    path = of.with_name(f"{of.name}{_VIEW}{suffix}") if of else new_path(f"view{suffix}")
-    with whole_file(path) as scratch:
-        scratch.write_bytes(_encode(picture.fitted(VIEW_SIZE, enlarge=False).at_depth(np.uint8), suffix))
+def save_view(picture: Picture) -> Path:
+    """A light copy that any browser can show."""
+    path = new_path("view.jpg" if picture.alpha is None else "view.png")
+    path.write_bytes(_encode(picture.fitted(VIEW_SIZE, enlarge=False).at_depth(np.uint8), path.suffix))
+    return path
+
+
+def thumbnail(photo: Path, look: str, make: Callable[[], Picture]) -> Path:
+    """Made once. An upload's path holds a salted hash of its bytes, so only who has the photo can name this file."""
+    path = Path(get_upload_folder(), f"{hashlib.sha256(repr((photo, look)).encode()).hexdigest()}.jpg")
+    if not path.is_file():
+        with whole_file(path) as scratch:
+            scratch.write_bytes(_encode(make().on("white"), ".jpg"))
     return path
 
 

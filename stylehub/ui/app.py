@@ -14,8 +14,8 @@ from stylehub import hub, stylize
 from stylehub.errors import ParameterError, ResourceError, StyleHubError
 from stylehub.imaging.reading import read
 from stylehub.server import gpu, guards, storage
-from stylehub.server.limits import CAMERAS, QUEUE_SIZE, QUICK_PLACES, Limits
-from stylehub.server.networks import HUB_SECONDS
+from stylehub.server.downloads import HUB_SECONDS
+from stylehub.server.limits import QUEUE_SIZE, QUICK_PLACES, Limits
 from stylehub.server.service import Service
 from stylehub.ui import page
 
@@ -35,26 +35,27 @@ def serve(
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one
     gr.set_static_paths([storage.EXAMPLES, *filter(None, (model.sample for model in service.models.values()))])
     with guards.refusing_addresses(), storage.private_folder(), contextlib.closing(service):
-        download = service.dino.start_download()
+        download = service.dino.start()
         if gpu.SHARED:  # a worker that is forked in the middle of an import would wait for its end for ever
             _warm_up()
             futures.wait([download], HUB_SECONDS)
             service.warm_up()
-        app = page.build(service).queue(max_size=QUEUE_SIZE, default_concurrency_limit=QUICK_PLACES)
+        app, looks = page.build(service)
+        app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=QUICK_PLACES)
         try:
             app.launch(
                 server_name=host,
                 server_port=port,
                 share=share or None,
                 max_file_size=round(service.limits.upload_mb * 1e6),
-                max_threads=QUICK_PLACES + CAMERAS,
+                max_threads=QUICK_PLACES,
                 state_session_capacity=500,
                 app_kwargs={"middleware": [Middleware(guards.BodyLimit), Middleware(guards.CancelOne)]},
                 run_history=False,
                 enable_monitoring=False,
                 ssr_mode=False,
                 prevent_thread_lock=True,
-                **page.looks(),
+                **looks,
             )
         except OSError as error:
             raise ResourceError(f"The app cannot listen there. Choose another host or port. {error}") from None

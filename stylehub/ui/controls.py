@@ -1,114 +1,115 @@
 """Controls, made from the declarations of the parameters."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 from gradio.components import Component
 
-from stylehub import methods
 from stylehub.core.method import Method
 from stylehub.core.params import Common, Options, Spec
 from stylehub.errors import ParameterError
 from stylehub.server.requests import open_specs
+from stylehub.ui.boxes import picture_box
+from stylehub.ui.form import Condition, Form, Values
+from stylehub.ui.inputs import Inputs
+from stylehub.ui.markup import intro
+from stylehub.ui.wording import label
 
-Values = Mapping[Component, Any]
+APP_DEFAULTS: dict[str, Any] = {"portrait": 1.0, "toning": None}  # where the page differs from Python
 _AUTOMATIC = "automatic"
-_SHOWN = ("strength", "stroke_size", "portrait")  # the rest is folded away
+_SHOWN = ("strength", "stroke_size", "portrait", "toning")  # the rest is folded away
 _FIRST = ("preset", "like_to_like")  # among a method's own
-APP_DEFAULTS = {"portrait": 1.0}  # where the page differs from Python
-_LABELS = {
-    "portrait": "Keep faces",
-    "preserve_color": "Keep the photo's colours",
-    "size": "Result size",
-    "style_scale": "Style zoom",
-    "tv_weight": "TV weight",
-}
+_CHOICES = {"toning": {"content": "the photo's colours", "style": "the reference's toning"}}
+_SOURCE = "Add the style picture before its filter (optional)"
 
 
 class Fields:
-    """A control for each of some parameters."""
+    """A control for each of some parameters: those that are `shown`, or those that are folded away."""
 
-    def __init__(self, options: type[Options], only: Collection[str] | None = None, skip: Collection[str] = ()) -> None:
-        specs = [spec for spec in open_specs(options) if spec.name not in skip and (only is None or spec.name in only)]
+    def __init__(
+        self, form: Form, options: type[Options], shown: bool, skip: Collection[str] = (), prefix: str = ""
+    ) -> None:
+        specs = [spec for spec in open_specs(options) if spec.name not in skip and (spec.name in _SHOWN) == shown]
         # What a preset may change shows as automatic, since the control cannot know which preset will be chosen.
         specs = [replace(spec, default=None) if spec.follows_preset else spec for spec in specs]
         specs.sort(key=lambda spec: spec.name not in _FIRST)
-        self._controls = {
-            spec: _control(replace(spec, default=APP_DEFAULTS.get(spec.name, spec.default))) for spec in specs
+        self.keys = {
+            spec: form.bind(
+                prefix + spec.name, _control(replace(spec, default=APP_DEFAULTS.get(spec.name, spec.default)))
+            )
+            for spec in specs
         }
-        self.inputs = set(self._controls.values())
 
     def params(self, values: Values) -> dict[str, Any]:
-        """Only what differs from Python's defaults, so that presets and the methods' own choices fill in the rest."""
-        read = {spec: _read(spec, values[control]) for spec, control in self._controls.items()}
-        return {spec.name: value for spec, value in read.items() if value is not None and value != spec.default}
+        """Only what differs from a default, so that presets and the methods' own choices fill in the rest."""
+        read = {spec: _read(spec, values[key]) for spec, key in self.keys.items()}
+        return {
+            spec.name: value
+            for spec, value in read.items()
+            if value is not None and (value != spec.default or spec.name in APP_DEFAULTS)
+        }
 
 
 class Settings:
-    """A choice of method if there are several, the main sliders, the button, and the rest folded away."""
+    """A choice of method if there are several, the main sliders, and the rest folded away.
+
+    `for_pictures` says when the style is a picture, which alone needs a method.
+    """
 
     def __init__(
         self,
-        offered: Sequence[Method] = (),
-        button: gr.Button | None = None,
+        form: Form,
+        offered: Sequence[Method],
+        for_pictures: Condition | None = None,
         *,
         extra: type[Options] = Options,
         skip: Collection[str] = (),
     ) -> None:
-        self._offered = [method for method in offered if method.takes == "picture"]
-        self.method = gr.Radio(
-            [(method.title, method.name) for method in self._offered],
-            value=self._offered[0].name if self._offered else None,
-            info=self._offered[0].summary if self._offered else None,
-            label="Method",
-            visible=len(self._offered) > 1,
-        )
-        self._shared = [Fields(Common, only=_SHOWN, skip=skip)]
-        if button:
-            button.render()
-        self._own, groups = {}, []
+        self._offered = {method.name: method for method in offered if method.takes == "picture"}
+        self._own: dict[str, list[Fields]] = {name: [] for name in self._offered}
+        self._sources: dict[str, str] = {}
+        choices = [(method.title, name) for name, method in self._offered.items()]
+        with form.only_if(for_pictures):
+            radio = gr.Radio(choices, value=choices[0][1], label="Method", visible=len(choices) > 1, interactive=True)
+            self.method = form.bind("method", radio)
+            for name, method in self._offered.items() if len(choices) > 1 else ():
+                with form.only_if((self.method, [name])):
+                    intro(method.summary)
+                    self._own[name].append(Fields(form, method.options, True, skip, f"{name}."))
+                    if "source" in method.options.model_fields:
+                        self._sources[name] = form.add(f"{name}.source", None)
+                        picture_box(form, self._sources[name], _SOURCE, "picture before the filter", optional=True)
+        self._shared = [Fields(form, Common, True, skip)]
         with gr.Accordion("More settings", open=False):
-            self._shared += [Fields(extra), Fields(Common, skip=[*_SHOWN, "weights", *skip])]
-            for method in self._offered:
-                with gr.Column(visible=method is self._offered[0]) as group:
-                    self._own[method.name] = Fields(method.options, skip=skip)
-                groups.append(group)
-        self.inputs = {self.method}.union(*(fields.inputs for fields in (*self._shared, *self._own.values())))
+            self._shared += [Fields(form, extra, False), Fields(form, Common, False, ["weights", *skip])]
+            with form.only_if(for_pictures):
+                for name, method in self._offered.items():
+                    with form.only_if((self.method, [name])):
+                        self._own[name].append(Fields(form, method.options, False, skip, f"{name}."))
+        self.keys = {spec.name: key for fields in self._shared for spec, key in fields.keys.items()}
 
-        def show(name: str) -> list[Any]:
-            visible = [gr.update(visible=method.name == name) for method in self._offered]
-            return [gr.update(info=methods.get(name).summary), *visible]
-
-        if len(self._offered) > 1:
-            self.method.change(show, self.method, [self.method, *groups], **INSTANT)
-
-    def params(self, values: Values, *, for_pictures: bool = True) -> dict[str, Any]:
-        params = {name: value for fields in self._shared for name, value in fields.params(values).items()}
-        if for_pictures and self._offered:
-            name = methods.get(values[self.method]).name
-            if name not in self._own:
-                raise ParameterError(f"{name} is not offered here. Choose from: {', '.join(self._own)}.")
-            params |= self._own[name].params(values) | {"method": name}
-        return params
-
-
-# For events that only rearrange the page.
-INSTANT: dict[str, Any] = {"api_visibility": "private", "queue": False, "show_progress": "hidden"}
+    def params(self, inputs: Inputs, *, for_pictures: bool = True) -> dict[str, Any]:
+        name = inputs[self.method]
+        if for_pictures and name not in self._offered:
+            raise ParameterError("That method is not offered here. Choose another.")
+        groups = self._shared + (self._own[name] if for_pictures else [])
+        params = {name: value for fields in groups for name, value in fields.params(inputs.values).items()}
+        if for_pictures and name in self._sources and (source := inputs[self._sources[name]]):
+            params["source"] = inputs.picture(source, "picture before the filter")
+        return params | ({"method": name} if for_pictures else {})
 
 
 def _control(spec: Spec) -> Component:
-    shared: dict[str, Any] = {
-        "label": _LABELS.get(spec.name, spec.name.replace("_", " ").capitalize()),
-        "info": spec.help,
-    }
+    shared: dict[str, Any] = {"label": label(spec.name), "info": spec.help, "interactive": True}
     choices = spec.choices or (True, False)
     if spec.kind == "bool" and spec.default is not None:
         return gr.Checkbox(spec.default, **shared)
     if spec.kind in ("bool", "choice"):
         words = [_AUTOMATIC] * (spec.default is None) + [_word(choice) for choice in choices]
-        return (gr.Radio if len(words) <= 4 else gr.Dropdown)(words, value=_word(spec.default), **shared)
+        titled = [(_CHOICES.get(spec.name, {}).get(word, word), word) for word in words]
+        return (gr.Radio if len(words) <= 4 else gr.Dropdown)(titled, value=_word(spec.default), **shared)
     if spec.kind == "list" and spec.choices:
         chosen = [_word(item) for item in spec.default or ()]
         return gr.Dropdown([_word(choice) for choice in choices], value=chosen, multiselect=True, **shared)
@@ -125,11 +126,22 @@ def _word(value: Any) -> str:
 
 
 def _read(spec: Spec, value: Any) -> Any:
-    """A control's value as the parameter's. Numbers may stay text: the declaration parses them."""
+    """A control's value as the parameter's."""
     meanings = {_word(choice): choice for choice in spec.choices or (True, False)}
-    if value in (None, "", [], _AUTOMATIC):
+    if (value.strip() if isinstance(value, str) else value) in (None, "", [], _AUTOMATIC):
         return None
     if spec.kind == "list":
         items = value if isinstance(value, list) else str(value).replace(",", " ").split()
         return tuple(meanings.get(str(item), item) for item in items)
-    return meanings.get(value, value.strip() or None) if isinstance(value, str) else value
+    return _number(spec, value) if spec.kind in ("int", "float") else meanings.get(str(value), value)
+
+
+def _number(spec: Spec, value: Any) -> float:
+    low, high = -float("inf") if spec.low is None else spec.low, spec.high or float("inf")
+    try:
+        if low <= (number := (int if spec.kind == "int" else float)(value)) <= high:
+            return number
+    except (TypeError, ValueError):
+        pass
+    span = f" from {low:.10g} to {high:.10g}" if spec.high else "" if spec.low is None else f" of {low:g} or more"
+    raise ParameterError(f"“{label(spec.name)}” takes one {'whole ' * (spec.kind == 'int')}number{span}.")

@@ -7,27 +7,47 @@ from gradio.themes import LocalFont
 
 from stylehub.server.endpoint import add_endpoint
 from stylehub.server.service import Service
-from stylehub.ui.controls import INSTANT
-from stylehub.ui.tabs import TABS
-from stylehub.ui.widgets import ASSETS
+from stylehub.ui.boxes import picture_box
+from stylehub.ui.form import PHOTO, TAB, Form
+from stylehub.ui.inputs import example
+from stylehub.ui.markup import ASSETS, button
+from stylehub.ui.tabs import TABS, camera
 
 _HEADER = "<h1>style<span>hub</span></h1><p>Give a photo the look of a painting, a painter or a season.</p>"
 
 
-def build(service: Service) -> gr.Blocks:
+def build(service: Service) -> tuple[gr.Blocks, dict[str, Any]]:
+    """The page, and its arguments for `launch`."""
+    form = Form(service)
     with gr.Blocks(title="stylehub", analytics_enabled=False, fill_width=True) as page:
-        gr.HTML(_HEADER, elem_id="masthead")
-        with gr.Tabs(overflow_behavior="wrap", elem_id="tabs"):
-            for tab in TABS:
-                with gr.Tab(tab.TITLE, elem_id=tab.__name__.rpartition(".")[2]):
-                    tab.build(service)
+        with gr.Row(elem_id="header"):
+            gr.HTML(_HEADER, elem_id="masthead")
+            picture_box(form, form.add(PHOTO, example("castle.jpg")), "Your photo", "photo", elem_id="photo")
+            gr.HTML(button("Camera", sets=camera.OPEN, camera="start"), apply_default_css=False)
+        tabs = form.tabs(TAB, "paint", elem_id="tabs")
+        for tab in TABS:
+            with form.tab(tabs, tab.__name__.rpartition(".")[2], tab.TITLE):
+                tab.build(form)
+        gr.HTML(
+            button("Use via API", "link", {TAB: "models", "models.mode": "api"}),
+            elem_id="footer",
+            apply_default_css=False,
+        )
+        form.connect_controls()
         add_endpoint(service)
-        page.load(service.warm_up, **INSTANT)
-    return page
+        page.load(service.warm_up, api_visibility="private", queue=False, show_progress="hidden")
+    # Gradio's own page about the API is left out: its snippet names no files, and its recorder the page's own calls.
+    return page, _looks() | {"head": _sheets() + form.script(), "footer_links": []}
 
 
-def looks() -> dict[str, Any]:
-    """Arguments for `launch`. The fonts come with Gradio, so the page asks no other server for anything."""
+def _sheets() -> str:
+    """Not given as `css`, where Gradio splits each selector at its commas and so breaks `:is()`."""
+    texts = ((ASSETS / f"{name}.css").read_text("utf-8") for name in ("page", "stage", "canvas", "cards"))
+    return f"<style>{''.join(texts)}</style>"
+
+
+def _looks() -> dict[str, Any]:
+    """The fonts come with Gradio, so the page asks no other server for anything."""
     theme = gr.themes.Base(
         primary_hue="indigo",
         neutral_hue="stone",
@@ -47,9 +67,4 @@ def looks() -> dict[str, Any]:
         checkbox_label_background_fill_selected="*primary_100",
         checkbox_label_background_fill_selected_dark="*primary_900",
     )
-    return {
-        "theme": theme,
-        "css_paths": ASSETS / "style.css",
-        "favicon_path": ASSETS / "icon.svg",
-        "footer_links": ["api"],
-    }
+    return {"theme": theme, "favicon_path": ASSETS / "icon.svg"}

@@ -1,20 +1,20 @@
 """A canvas on which a click selects the thing under it, and a button a region by name."""
 
-import logging
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-import gradio as gr
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from stylehub.errors import ParameterError, StyleHubError
+from stylehub.errors import ParameterError
 from stylehub.imaging.picture import Picture, Pixels, resize, size_of
 from stylehub.regions import Name
 from stylehub.server import storage
 from stylehub.server.selection import Pending, Selector
 from stylehub.server.service import Service
 from stylehub.ui import canvas
-from stylehub.ui.runner import status
+from stylehub.ui.form import Form
+from stylehub.ui.wording import notice
 
 _MARKUP = """
 <div class="tools">
@@ -40,7 +40,8 @@ class _Question(BaseModel):
     remove: bool = False
 
 
-def canvas_that_selects(service: Service, value: dict[str, Any], elem_id: str) -> gr.HTML:
+def canvas_that_selects(form: Form, name: str, palette: Mapping[str, str]) -> str:
+    service = form.service
     selector = Selector(service, canvas.SIDE)
 
     async def select(data: Any) -> dict[str, Any]:
@@ -50,17 +51,14 @@ def canvas_that_selects(service: Service, value: dict[str, Any], elem_id: str) -
             if not isinstance(question.place, Name):
                 thing = await selector.thing_at(question.photo, question.place, question.avoid)
             elif not (thing := await selector.region(question.photo, question.place)).any():
-                return {"absent": True, "notice": status(question.place.absence)}
+                return {"absent": True, "notice": {"text": question.place.absence}}
             return await service.quick.run(lambda _: _patch(service, question, thing))
         except Pending as pending:
-            return {"pending": True, "notice": status(pending.doing, pending.share)}
-        except StyleHubError as error:
-            return {"notice": status(str(error), error=True)}
-        except Exception:
-            logging.getLogger(__name__).exception("A selection failed.")
-            return {"notice": status("Selecting failed on the server, whose log says why.", error=True)}
+            return {"pending": True, "notice": {"text": pending.doing, "share": pending.share}}
+        except Exception as error:
+            return {"notice": notice(error)}
 
-    return canvas.canvas(value, elem_id, _MARKUP, server_functions=[select])
+    return canvas.canvas(form, name, palette, tool="select", selecting=_MARKUP, server_functions=[select])
 
 
 def _parsed(data: Any) -> _Question:
@@ -74,7 +72,7 @@ def _patch(service: Service, question: _Question, thing: Pixels) -> dict[str, st
     """The thing, to lay over the strokes, and the slivers that it would leave beside them, to lay under."""
     from stylehub.regions.clicks import seam
 
-    strokes = canvas.strokes(service, {"strokes": question.strokes})
+    strokes = canvas.decode(service, question.strokes)
     opacity = (
         np.zeros_like(thing) if strokes is None or strokes.alpha is None else resize(strokes.alpha, size_of(thing))
     )

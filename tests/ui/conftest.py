@@ -4,6 +4,7 @@ import shutil
 import pytest
 from app_process import running
 from playwright.sync_api import expect, sync_playwright
+from visitor import tab
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 
@@ -33,16 +34,17 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Open a tab of an app. The test fails if the page throws, or asks any other server for anything."""
+    """Open an app. The test fails if the page throws, or asks any other server for anything."""
     pages, faults = [], []
 
-    def visit(app, tab, **options):
+    def visit(app, *tabs, may_throw=False, **options):
         page = browser.new_page(**{"viewport": {"width": 1280, "height": 1000}} | options)
         pages.append(page)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: may_throw or faults.append(error))
         page.on("request", lambda sent: sent.url.startswith((app.url, "data:", "blob:")) or faults.append(sent.url))
         page.goto(app.url)
-        page.get_by_role("tab", name=tab).click()
+        page.set_default_timeout(60_000)
+        tab(page, *tabs)
         return page
 
     yield visit

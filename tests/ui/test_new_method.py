@@ -8,7 +8,7 @@ import toy
 from app_process import ROOT, running
 from gradio_client import handle_file
 from PIL import Image
-from playwright.sync_api import expect
+from visitor import download, enter, tile
 
 from stylehub import cli, methods, stylize
 
@@ -32,13 +32,10 @@ def test_the_endpoint_and_the_app(expected, files, tmp_path, visit):
         content, style = map(handle_file, files)
         path = app.client().predict(content, style, method="toy", params={"darkening": 7}, api_name="/stylize")
         assert (np.asarray(Image.open(path)) == expected).all()
-        page = visit(app, "Painting")
-        page.locator("#painting").get_by_label("Flat toy").check()
-        page.locator("#painting").get_by_text("More settings").click()
-        page.locator("#painting").get_by_label("number input for Darkening").fill("7")
-        page.locator("#painting .tile").first.click()
-        expect(page.locator("#painting .status p")).to_contain_text("Done")
-        with page.expect_download() as download:
-            page.locator("#painting").get_by_text("Download").click()
-        assert len(Image.open(download.value.path()).getcolors()) == 1
+        page = visit(app)
+        tile(page, "Poppies").click()
+        page.get_by_role("radio", name="Flat toy").check()
+        page.get_by_role("button", name="More settings").click()
+        enter(page, "number input for Darkening", "7")
+        assert len(Image.open(download(page)).getcolors()) == 1
         page.close()

@@ -10,6 +10,7 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect
+from visitor import results, status, tab
 
 from stylehub.errors import ParameterError
 from stylehub.hub import Card
@@ -23,8 +24,9 @@ def own(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     readme = shutil.copytree(ROOT / "model_cards" / "udnie", folder / "mine") / "README.md"
     texts = dict.fromkeys(["title", "summary", "credit", "text"], HOSTILE)
+    texts["text"] += " [link](javascript:alert(1)) ![picture](http://127.0.0.1:9/picture.png)"
     readme.write_text(Card.read(readme).model_copy(update=texts).markdown())
-    limits = {"STYLEHUB_UPLOAD_MB": "0.5", "STYLEHUB_JOB_SECONDS": "1"}
+    limits = {"STYLEHUB_UPLOAD_MB": "0.5", "STYLEHUB_JOB_SECONDS": "1", "STYLEHUB_VIDEO_FRAMES": "30"}
     with running(folder, STYLEHUB_MODELS=f"{readme.parent}, monet", **limits) as app:
         yield app
     assert not list((folder / "cache").glob("stylehub-*")), "Stopping the server deletes its files."
@@ -57,19 +59,25 @@ def test_a_job_past_its_time_is_stopped(predict, files):
 def test_old_uploads_and_results_are_deleted(own, predict):
     predict(model="mine")
     assert own.disk_bytes()
-    for path in (own.folder / "cache").glob("*/*/*"):
+    for path in (own.folder / "cache").glob("*/**/*"):
         os.utime(path, (0, time.time() - 3601))
     until(lambda: not own.disk_bytes(), 30)
 
 
 def test_a_cards_text_is_shown_as_text(own, visit):
-    page = visit(own, "Gallery")
-    expect(page.locator(".tile:visible")).to_have_text(HOSTILE)
-    page.get_by_role("tab", name="Models").click()
+    page = visit(own)
+    expect(page.locator(".controls .tile:visible").first).to_have_text(HOSTILE)
+    expect(results(page)).to_have_text(HOSTILE)
+    tab(page, "Models")
     card = page.locator("#models .card", has_text="mine")
     expect(card.locator("b")).to_have_text(HOSTILE)
-    assert card.text_content().count(HOSTILE) == 4
-    assert not page.locator("img[src=x]").count()
+    card.locator("summary").click()
+    assert card.text_content().count(HOSTILE) == 3 and card.text_content().count("<img src=x onerror") == 4
+    assert not page.locator("img[src=x], a[href^=javascript]").count()
+
+
+def test_a_long_video_is_refused_in_seconds(own, visit):
+    expect(status(visit(own, "Video"))).to_contain_text("the server takes up to 2 s. Trim it")
 
 
 def test_a_bad_limit_is_named(monkeypatch):

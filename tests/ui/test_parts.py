@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 import time
 
@@ -14,29 +15,34 @@ from hypothesis.extra.numpy import arrays
 
 from stylehub import methods
 from stylehub.core.params import Common
-from stylehub.errors import ResourceError
+from stylehub.errors import ParameterError, ResourceError
 from stylehub.imaging.reading import read
 from stylehub.server import storage
+from stylehub.server.limits import Limits
+from stylehub.server.requests import checked_plan
 from stylehub.server.workers import WorkerPool
-from stylehub.ui.controls import APP_DEFAULTS, Fields
+from stylehub.ui.controls import Fields
+from stylehub.ui.form import Form
+from stylehub.ui.stills import file_name
 
 DECLARATIONS = [Common, *(method.options for method in methods.available().values())]
 
 
+def entered(options, **typed):
+    with gr.Blocks():
+        form = Form(None)
+        shown, folded = (Fields(form, options, flag) for flag in (True, False))
+    return options.parse(shown.params(form.defaults | typed) | folded.params(form.defaults | typed))
+
+
 @pytest.mark.parametrize("options", DECLARATIONS)
 def test_untouched_controls_mean_the_defaults(options):
-    with gr.Blocks():
-        fields = Fields(options)
-    given = options.parse(fields.params({control: control.value for control in fields.inputs}))
-    assert given == (Common(**APP_DEFAULTS) if options is Common else options())
+    assert entered(options) == (Common(portrait=1) if options is Common else options())
 
 
 def test_controls_give_values_of_the_declared_types():
     options = methods.get("gatys").options
-    with gr.Blocks():
-        fields = Fields(options)
-    typed = {"Steps": " 12 ", "Chained": "yes", "Activation shift": "no", "Style layers": ["relu1_1", "relu2_1"]}
-    parsed = options.parse(fields.params({one: typed.get(one.label, one.value) for one in fields.inputs}))
+    parsed = entered(options, steps=" 12 ", chained="yes", activation_shift="no", style_layers=["relu1_1", "relu2_1"])
     assert parsed == options(steps=12, chained=True, activation_shift=False, style_layers=("relu1_1", "relu2_1"))
 
 
@@ -45,6 +51,29 @@ def test_controls_give_values_of_the_declared_types():
 def test_encoding_is_lossless(pixels):
     decoded = read(storage.from_data_url(storage.to_data_url(read(pixels)), "picture"))
     assert np.array_equal(decoded.to_pil(), pixels)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.tuples(st.integers(50, 4000), st.integers(50, 4000)),
+    st.sampled_from(["size", "work_size"]),
+    st.sampled_from(["wct", "gatys", "two-scale"]),
+    st.floats(0.5, 4),
+)
+def test_the_size_that_a_refusal_suggests_is_taken(size, parameter, method, stroke_size):
+    def plan(side):
+        params = {"method": method, "stroke_size": stroke_size, "work_size": 64, parameter: side}
+        return checked_plan(size, [read(np.zeros((8, 8, 3), np.uint8))], params, Limits(megapixels=20))
+
+    with pytest.raises(ParameterError, match=f"Use a {parameter} of") as refusal:
+        plan(65_000)
+    assert plan(int(re.search(r"(\d+) or less", str(refusal.value))[1])).result_size(size)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text(max_size=300), max_size=5))
+def test_a_downloads_name_is_one_short_word(words):
+    assert re.fullmatch(r"[\w-]+", name := file_name(*words)) and len(name.encode()) < 240
 
 
 def test_a_full_folder_loses_its_oldest_files_but_none_in_use(tmp_path, monkeypatch):

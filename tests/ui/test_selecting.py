@@ -1,8 +1,6 @@
 """Selecting in the Regions tab. Every click here is on one photo, so SAM's slow step runs once."""
 
-import base64
 import contextlib
-import io
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,13 +11,12 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
-from test_browser import PHONE, add, after, press, status, stroke
+from visitor import PHONE, add, canvas, painted, pixels, press, status, stroke
 
 from stylehub import methods
 from stylehub.imaging.reading import read
 from stylehub.ui.tabs.regions import PALETTE
 
-CANVAS = "#regions-canvas"
 SUIT, FACE, SHUTTLE, WALL = (0.4, 0.6), (0.44, 0.24), (0.81, 0.33), (0.65, 0.12)
 
 
@@ -33,31 +30,25 @@ def astronaut(tmp_path_factory):
 def opened(visit, app, photo, **options):
     page = visit(app, "Regions", **options)
     add(page, "Your photo", photo)
-    expect(page.locator(f"{CANVAS} canvas")).to_be_visible()
+    until(lambda: painted(page).shape[0] == round(1024 * (size := Image.open(photo).size)[1] / size[0]))
     return page
 
 
 def click(page, point, *, wait=True, how="click", **options):
-    canvas = page.locator(f"{CANVAS} canvas")
-    box = canvas.bounding_box()
-    getattr(canvas, how)(position={"x": point[0] * box["width"], "y": point[1] * box["height"]}, **options)
+    box = canvas(page).bounding_box()
+    getattr(canvas(page), how)(position={"x": point[0] * box["width"], "y": point[1] * box["height"]}, **options)
     if wait:
         expect(page.locator(".dot")).to_have_count(0)
 
 
-def painted(page):
-    url = page.locator(f"{CANVAS} canvas").evaluate("canvas => canvas.toDataURL()")
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
-
-
 def colours(page, *points):
     names = {(*ImageColor.getrgb(colour), 255): name for name, colour in PALETTE.items()} | {(0, 0, 0, 0): None}
-    pixels = painted(page)
-    return [names[tuple(pixels[int(y * len(pixels)), int(x * pixels.shape[1])])] for x, y in points]
+    strokes = painted(page)
+    return [names[tuple(strokes[int(y * len(strokes)), int(x * strokes.shape[1])])] for x, y in points]
 
 
 def notice(page):
-    return page.locator(f"{CANVAS} .notice")
+    return page.locator(".easel .notice")
 
 
 def test_clicks_add_and_remove_the_brush_corrects_and_undo_covers_both(app, visit, astronaut, files):
@@ -73,14 +64,14 @@ def test_clicks_add_and_remove_the_brush_corrects_and_undo_covers_both(app, visi
     assert colours(page, SUIT, FACE) == ["Pink", "Yellow"]
     click(page, SHUTTLE, modifiers=["Alt"])
     press(page, "Remove")
-    stroke(page, CANVAS, (0.3, 0.6), (0.5, 0.6))
+    stroke(page, (0.3, 0.6), (0.5, 0.6))
     assert colours(page, SUIT, (0.4, 0.8), SHUTTLE) == [None, "Pink", None]
     for _ in range(3):
         press(page, "Undo")
-    assert np.array_equal(painted(page), selected)
+    until(lambda: np.array_equal(painted(page), selected))
     press(page, "Undo")
-    add(page, "Pink style", files[1])
-    changed = (after(page, lambda: press(page, "Stylize")) != read(astronaut).rgb).any(2)
+    add(page, "Add a pink picture", files[1])
+    changed = (pixels(page) != read(astronaut).rgb).any(2)
     assert changed[1100:1900, 400:1000].mean() > 0.95 and not changed[:900, 1300:].any()
 
 
@@ -124,14 +115,16 @@ FAULTS = [
 
 def test_a_click_that_goes_wrong_says_so(app, visit, astronaut):
     def alter(route):
-        body, change = route.request.post_data_json, next(changes)
+        if (body := route.request.post_data_json)["fn_name"] != "select":
+            return route.continue_()
+        change = next(changes)
         route.continue_(post_data=body | {"data": body["data"] | change}) if change else route.fulfill(status=502)
 
     page, changes = opened(visit, app, astronaut), (change for change, _ in FAULTS)
     page.route("**/component_server*/**", alter)
     for _, words in FAULTS:
         click(page, SUIT)
-        expect(notice(page).get_by_role("alert")).to_contain_text(words)
+        expect(page.locator(".easel [role=alert]")).to_contain_text(words)
     assert not painted(page).any()
 
 
@@ -153,15 +146,14 @@ def test_without_the_download_the_app_says_so_and_the_rest_works(visit, astronau
             page = opened(visit, app, astronaut)
             click(page, SUIT, wait=False)
             expect(notice(page)).to_contain_text("Downloading")
-            stroke(page, CANVAS, (0.6, 0.12), (0.7, 0.12))
+            stroke(page, (0.6, 0.12), (0.7, 0.12))
             expect(notice(page)).to_contain_text("does not have. The brush still works.")
-            add(page, "Pink style", files[1])
-            changed = (after(page, lambda: press(page, "Stylize")) != read(astronaut).rgb).any(2)
+            add(page, "Add a pink picture", files[1])
+            changed = (pixels(page) != read(astronaut).rgb).any(2)
             assert changed[220:260, 1200:1400].mean() > 0.95 and not changed[400:].any()
             expect(status(page)).to_contain_text("Faces were painted like the rest")
             hub.answering.set()
             page.get_by_role("radio", name=methods.get("photo").title).check()
-            press(page, "Stylize")
             expect(status(page)).to_contain_text("does not have. Choose another method")
             press(page, "Clear")
             press(page, "People")

@@ -15,6 +15,7 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect
 from test_selecting import SHUTTLE, SUIT, WALL, click, colours, opened
+from visitor import add, done, pixels, press, status
 
 from stylehub import stylize
 
@@ -115,22 +116,31 @@ def test_a_refused_job_runs_on_the_cpu_if_that_is_bearable(space, submit, files,
 def test_a_comparison_asks_once_and_says_where_it_ran(space, submit, visit, files, refusal):
     space.scheduler.refusal, before = REFUSALS.get(refusal), len(space.asked("/schedule"))
     page = visit(space, "Compare")
-    for index, file in enumerate(files):
-        page.locator("#compare .picture").nth(index).locator("input[type=file]").set_input_files(file)
-        expect(page.locator("#compare .picture").nth(index).locator("img[src*=view]")).to_be_visible()
-    page.get_by_label("Patch painting (mrf)").check()
-    page.get_by_role("button", name="Compare", exact=True).click()
-    expect(page.locator("#compare .status p")).to_contain_text(
-        "ran on the CPU" if refusal else "Done. The", timeout=300_000
-    )
-    assert page.locator("#comparison .card", has_text="style 0.").count() == 4
+    add(page, "Your photo", files[0])
+    add(page, "Add your own picture", files[1])
+    page.get_by_role("checkbox", name="Patch painting").check()
+    expect(page.locator(".card:visible")).to_have_count(4)
+    press(page, "Compare")
+    expect(status(page)).to_contain_text("ran on the CPU" if refusal else "Done. Style is", timeout=300_000)
+    assert page.locator(".card:visible", has_text="style 0.").count() == 4
     assert len(space.asked("/schedule")) == before + 1
+
+
+def test_a_slow_method_spends_no_quota_until_it_is_asked_to(space, submit, visit, files):
+    before, page = len(space.asked("/schedule")), visit(space)
+    add(page, "Your photo", files[0])
+    add(page, "Add your own picture", files[1])
+    page.get_by_role("radio", name="Fine painting").check()
+    done(page, "A quick version")
+    assert len(space.asked("/schedule")) == before
+    press(page, "Refine")
+    assert pixels(page).shape == (128, 160, 3) and len(space.asked("/schedule")) == before + 1
 
 
 def test_a_video_asks_for_no_gpu(space, visit):
     before, page = len(space.asked("/schedule")), visit(space, "Video")
-    page.locator("#video .tile").first.click()
-    expect(page.locator("#video .status p")).to_contain_text("Done", timeout=300_000)
+    press(page, "Make the video")
+    expect(status(page)).to_contain_text("Done", timeout=300_000)
     assert len(space.asked("/schedule")) == before
 
 

@@ -1,13 +1,14 @@
-// Runs inside gr.HTML, which provides element, props, server, trigger and watch. The value is made by canvas.sheet().
+// Runs inside gr.HTML, which provides element, props and server. See canvas.py.
 const SIDE = 1024;
-const UNDO_DEPTH = 20;
 const DRAG = 8; // screen pixels from which a click is a stroke
+const { key, palette, paper, tool: firstTool, width } = JSON.parse(JSON.stringify(props.setup));
 const find = (selector) => element.querySelector(selector);
 const canvas = find("canvas");
 const pen = canvas.getContext("2d", { willReadFrequently: true });
 const widthControl = find("input");
-let colour, tool, stroke, shown, setup;
-let history = [];
+let [colour, tool] = [palette[0][1], firstTool];
+let stroke;
+let shown; // the addresses of the strokes and of the photo
 let asks = []; // selections that await the server, oldest first
 let clicks = []; // those that were answered
 
@@ -29,42 +30,32 @@ function swatch([name, value]) {
 }
 
 async function load() {
-  const value = JSON.parse(JSON.stringify(props.value));
-  if (JSON.stringify(value) === shown) return;
-  const mine = (shown = JSON.stringify(value));
-  const [backdrop, strokes] = await Promise.all([value.backdrop, value.strokes].map((url) => url && picture(url)));
-  if (mine !== shown) return;
+  const now = [visit.strokes(key), paper ? null : visit.values.photo.url];
+  if (visit.same(now, shown)) return;
+  const sameBackdrop = shown?.[1] === now[1];
+  shown = now;
+  const [strokes, backdrop] = await Promise.all(now.map((url) => url && picture(url)));
+  if (now !== shown) return;
   const scale = backdrop && SIDE / Math.max(backdrop.width, backdrop.height);
-  const size = backdrop ? [backdrop.width, backdrop.height].map((side) => Math.max(1, Math.round(side * scale))) : value.size;
-  element.dataset.state = !size ? "empty" : backdrop ? "photo" : "paper";
-  [canvas.width, canvas.height] = size ?? [1, 1];
+  const over = backdrop && [backdrop.width, backdrop.height].map((side) => Math.max(1, Math.round(side * scale)));
+  [canvas.width, canvas.height] = over || (strokes ? [strokes.width, strokes.height] : (paper?.[0] ?? [SIDE, SIDE / 2]));
   if (strokes) pen.drawImage(strokes, 0, 0, canvas.width, canvas.height);
-  Object.assign(find(".sheet").style, {
-    backgroundColor: value.paper,
-    backgroundImage: backdrop ? `url("${backdrop.src}")` : "none",
-  });
+  find(".sheet").style.backgroundImage = backdrop ? `url("${backdrop.src}")` : "none";
   find(".sheet").style.setProperty("--ratio", canvas.width / canvas.height);
-  [history, clicks] = [[], []];
+  if (sameBackdrop) return;
+  clicks = [];
   forget();
   say();
-  if (setup !== (setup = JSON.stringify([value.palette, value.tool, value.width]))) {
-    find(".palette").replaceChildren(...value.palette.map(swatch));
-    colour = value.palette[0][1];
-    tool = value.tool;
-    widthControl.value = value.width;
-  }
-  mark();
 }
 
 function send() {
-  const value = { ...JSON.parse(JSON.stringify(props.value)), strokes: canvas.toDataURL("image/png") };
-  shown = JSON.stringify(value);
-  props.value = value;
-  trigger("input");
+  shown = [canvas.toDataURL("image/png"), shown[1]];
+  visit.set({ [key]: { strokes: shown[0], on: paper ? null : visit.values.photo.path } });
 }
 
-function remember() {
-  history = [...history.slice(1 - UNDO_DEPTH), pen.getImageData(0, 0, canvas.width, canvas.height)];
+function undo() {
+  if (asks.length) forget(-1);
+  else visit.undo(key);
 }
 
 function place(event) {
@@ -78,7 +69,7 @@ function extend(event) {
   pen.fillStyle = pen.strokeStyle = colour;
   if (tool === "box") {
     const [x, y] = (stroke.start ??= point).map(Math.round);
-    pen.putImageData(history.at(-1), 0, 0);
+    pen.putImageData((stroke.under ??= pen.getImageData(0, 0, canvas.width, canvas.height)), 0, 0);
     pen.fillRect(x, y, Math.round(point[0] - x), Math.round(point[1] - y));
     return;
   }
@@ -91,8 +82,8 @@ function extend(event) {
   pen.stroke();
 }
 
-function say(markup = "") {
-  find(".notice").innerHTML = markup;
+function say(notice) {
+  visit.say(find(".notice"), notice);
 }
 
 // A selection is a `point` or a `name`, and a `colour`, which is null to remove.
@@ -118,19 +109,18 @@ async function answer(selection) {
   const { point, name, colour } = selection;
   const elsewhere = (click) => point && Math.hypot(click.point[0] - point[0], click.point[1] - point[1]) > 0.02;
   const avoid = clicks.filter((click) => click.colour !== colour && elsewhere(click) && stands(click)).map((click) => click.point);
-  const { photo, strokes } = JSON.parse(JSON.stringify(props.value));
+  const [photo, strokes] = [visit.values.photo, visit.strokes(key)];
   let reply;
   do {
     const question = { photo, strokes, place: point ?? name, avoid: avoid.slice(-32), remove: !colour };
     reply = await server.select(question).catch(() => null);
     if (asks[0] !== selection) return;
-    say(reply?.thing ? "" : (reply?.notice ?? '<p role="alert"><span>The server did not answer. Try again.</span></p>'));
+    say(reply?.thing ? {} : (reply?.notice ?? visit.NO_ANSWER));
   } while (reply?.pending);
   const [thing, seam] = await Promise.all([reply?.thing, reply?.seam].map((url) => url && picture(url)));
   while (stroke) await new Promise(requestAnimationFrame);
   if (asks[0] !== selection) return;
   if (thing) {
-    remember();
     fill(thing, colour, "source-over");
     fill(seam, colour, "destination-over");
     if (point) clicks.push(selection);
@@ -152,7 +142,6 @@ function fill(mask, colour, operation) {
 
 function begin(event) {
   stroke.click = null;
-  remember();
   extend(event);
 }
 
@@ -181,24 +170,28 @@ canvas.addEventListener("lostpointercapture", (event) => {
   stroke = null;
 });
 element.addEventListener("click", ({ target: { dataset } }) => {
-  if ((dataset.colour || dataset.region) && erasing()) tool = props.value.tool;
+  if ((dataset.colour || dataset.region) && erasing()) tool = firstTool;
   if (dataset.colour) colour = dataset.colour;
   if (dataset.tool) tool = dataset.tool;
   if (dataset.region) ask({ name: dataset.region, colour });
-  if (dataset.action === "undo" && asks.length) forget(-1);
-  else if (dataset.action === "undo" && history.length) {
-    pen.putImageData(history.pop(), 0, 0);
-    send();
-  }
+  if (dataset.action === "undo") undo();
   if (dataset.action === "clear") {
     clicks = [];
     forget();
-    remember();
-    pen.clearRect(0, 0, canvas.width, canvas.height);
-    send();
+    visit.set({ [key]: null });
   }
   if (dataset.action && !asks.length) say();
   mark();
 });
-watch("value", load);
-load();
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("textarea, input[type=text], input[type=number]");
+  if (!(event.ctrlKey || event.metaKey) || event.key !== "z" || typing || event.defaultPrevented || visit.lastDrawn() !== key) return;
+  event.preventDefault();
+  undo();
+});
+find(".palette").replaceChildren(...palette.map(swatch));
+find(".sheet").style.backgroundColor = paper?.[1];
+element.classList.toggle("on-photo", !paper);
+widthControl.value = width;
+mark();
+visit.watch(load);

@@ -1,12 +1,40 @@
-// Runs inside gr.HTML, which provides element, props, trigger and watch.
-const tiles = [...element.querySelectorAll(".tile")];
-const mark = () => tiles.forEach((tile) => tile.setAttribute("aria-pressed", tile.dataset.key === props.value));
-for (const tile of tiles) {
-  tile.addEventListener("click", () => {
-    props.value = tile.dataset.key;
-    mark();
-    trigger("input");
-  });
+// Runs inside gr.HTML, which provides element and server. See tiles.py.
+const tiles = [...element.querySelectorAll(".tile")].map((button) => ({
+  button,
+  sets: Object.entries(JSON.parse(button.dataset.set)),
+  image: button.querySelector(".whole"),
+  own: button.querySelector(".whole")?.getAttribute("src"),
+}));
+let photo, painting;
+
+// One at a time, only those in view, and never ahead of a result that the visitor waits for.
+async function paint() {
+  if (painting) return;
+  painting = true;
+  for (let tile; (tile = tiles.find((one) => one.inView && one.photo !== photo)); ) {
+    while (visit.jobs.size) await new Promise((resolve) => setTimeout(resolve, 100));
+    const asked = (tile.photo = photo);
+    const url = await server.preview({ photo, tile: Number(tile.button.dataset.preview) }).catch(() => null);
+    if (asked !== photo) continue;
+    tile.image.src = url ?? tile.own;
+    tile.button.classList.remove("waiting");
+  }
+  painting = false;
 }
-watch("value", mark);
-mark();
+
+const observer = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) tiles.find((one) => one.button === target).inView = isIntersecting;
+  paint();
+});
+const previewed = tiles.filter(({ button }) => button.dataset.preview);
+for (const { button } of previewed) observer.observe(button);
+
+visit.watch(() => {
+  for (const { button, sets } of tiles) {
+    button.setAttribute("aria-pressed", sets.every(([key, value]) => visit.same(visit.values[key], value)));
+  }
+  if (visit.same(photo, visit.values.photo)) return;
+  if (photo) for (const { button } of previewed) button.classList.add("waiting");
+  photo = visit.values.photo;
+  setTimeout(paint); // after the stage has heard of it too
+});

@@ -1,5 +1,5 @@
-"""One file a tab. Each has a `TITLE` and a `build(service)`."""
+"""One file a tab, or a part of one. A tab has a `TITLE` and a `build(form)`. Its keys start with its file's name."""
 
-from stylehub.ui.tabs import analogy, collections, colour, compare, draw, gallery, models, painting, regions, video
+from stylehub.ui.tabs import colour, compare, draw, models, paint, regions, video
 
-TABS = (painting, regions, gallery, collections, draw, colour, analogy, video, compare, models)
+TABS = (paint, colour, regions, compare, draw, video, models)

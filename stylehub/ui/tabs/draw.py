@@ -1,81 +1,69 @@
 """A drawing that turns into a picture, stroke by stroke."""
 
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from stylehub.errors import PictureError
 from stylehub.hub import Model
-from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
+from stylehub.server import storage
 from stylehub.server.requests import Request
-from stylehub.server.service import Service
 from stylehub.ui import canvas
-from stylehub.ui.controls import INSTANT, Values
-from stylehub.ui.runner import ResultView
-from stylehub.ui.widgets import RAW, Example, example, examples, from_upload, intro, title_of
+from stylehub.ui.boxes import file_box
+from stylehub.ui.form import TAB, Form, Values
+from stylehub.ui.inputs import Hint, Inputs
+from stylehub.ui.stage import stage
+from stylehub.ui.stills import Still, StillJob
+from stylehub.ui.styles import Chosen, title_of
+from stylehub.ui.tabs import texture
+from stylehub.ui.tiles import Tile, tiles
 
 TITLE = "Draw"
 EXAMPLES = {"sketch": ("Landscape", "landscape-sketch.png"), "facades": ("Town house", "facade-labels.png")}
 
 
-def build(service: Service) -> None:
-    models = sorted(
-        service.models_of("drawing", drawn=True),
-        key=lambda model: (not model.card.tested, model.card.input != "sketch"),
-    )
-    first = models[0] if models and models[0].card.tested else None
-    intro("Draw, and the picture follows each stroke.")
-    with gr.Row():
-        with gr.Column(min_width=320):
-            choices = [(title_of(model), model.name) for model in models]
-            kind = gr.Radio(choices, value=first.name if first else None, label="What to draw", container=False)
-            surface = canvas.canvas(_sheet(first), "draw-canvas")
-            seed = gr.Number(0, precision=0, visible=False)
-        with gr.Column(min_width=320):
+def opening(model: Model) -> Values:
+    return {TAB: "draw", "draw.mode": f"draw/{model.name}"}
 
-            def drawn(name: str, file: str) -> dict[Any, Any]:
-                return {kind: name, surface: _sheet(service.model(name), read(example(file)))}
 
-            shown = [
-                Example(title, file, None, partial(drawn, name, file))
-                for name, (title, file) in EXAMPLES.items()
-                if name in service.models
-            ]
-            filled = examples(shown, [kind, surface])
-            result = ResultView(service, "Draw something, or try an example.", slider=False)
-            with gr.Row():
-                upload = gr.UploadButton("Open a drawing", size="md", min_width=120)
-                recolour = gr.Button("New colours", size="md", min_width=120)
+def build(form: Form) -> None:
+    """Each model has a canvas of its own, so that no drawing is lost to another."""
+    models = sorted(form.service.models_of("drawing", drawn=True), key=lambda model: model.card.input != "sketch")
+    tested, others = ([one for one in models if one.card.tested == flag] for flag in (True, False))
+    modes = form.tabs("mode", f"draw/{tested[0].name}" if tested else "texture", elem_classes="modes")
+    for model in (*tested, None, *others):
+        with form.tab(modes, *((f"draw/{model.name}", title_of(model)) if model else ("texture", texture.TITLE))):
+            _drawing_for(form, model) if model else texture.build(form)
 
-    async def opened(file: Any, name: str) -> Any:
-        return await from_upload(
-            service, lambda: gr.update(value=_sheet(service.model(name), service.picture(file, "drawing"))), gr.skip()
-        )
 
-    def take(values: Values) -> Request:
-        model, strokes = service.model(values[kind]), canvas.strokes(service, values[surface])
-        if strokes is None:
-            raise PictureError("The canvas is empty. Draw something first.")
+def _drawing_for(form: Form, model: Model) -> None:
+    def take(inputs: Inputs) -> Still:
+        if (strokes := canvas.painted(inputs, surface)) is None:
+            raise Hint("Draw something, and the picture follows each stroke.")
         # A shared GPU takes longer to borrow than a stroke takes on the CPU.
-        return Request(strokes.on(model.card.blank), [model], {"seed": values[seed], "device": "cpu"}, "drawing")
+        request = Request(strokes.on(model.card.blank), [model], {"seed": inputs[seed], "device": "cpu"})
+        variations = {f"New colours {step}": {seed: inputs[seed] + step} for step in (1, 2, 3)}
+        return Still(request, [Chosen(model.card.title, model)], variations)
 
-    kind.input(lambda name: gr.update(value=_sheet(service.model(name))), kind, surface, **INSTANT)
-    loaded = upload.upload(opened, [upload, kind], surface, concurrency_id="jobs", **RAW)
-    reseeded = recolour.click(lambda seed: seed + 1, seed, seed, **INSTANT)
-    result.connect([surface.input, filled.then, loaded.then, reseeded.then], {kind, surface, seed}, take)
+    def opened(path: Path) -> dict[str, Any]:
+        return canvas.drawing(read(path, "drawing", form.service.limits.pixels))
+
+    with gr.Column(elem_classes=["workspace", "halves"]):
+        with gr.Column(elem_classes="controls"):
+            surface, seed = _canvas(form, model), form.add("seed", 0)
+            file_box(form, surface, "Open a drawing", opened)
+            if model.name in EXAMPLES:
+                title, file = EXAMPLES[model.name]
+                tile = Tile(title, {surface: opened(storage.EXAMPLES / file)}, storage.EXAMPLES / file)
+                tiles(form, "Try an example", [tile], strip=True)
+        stage(form, StillJob(take, of_photo=False), photo=False)
 
 
-def _sheet(model: Model | None, strokes: Picture | None = None) -> dict[str, Any]:
-    if model and model.card.palette:
-        # The first colour starts out chosen, and these two would hardly show on the blank canvas.
-        parts = sorted(
-            model.card.palette.items(), key=lambda part: part[1] == model.card.blank or part[0] == "background"
-        )
-        palette = {name.capitalize(): colour for name, colour in parts}
-        size = strokes.size if strokes else (512, 512)
-        return canvas.sheet(palette, size, paper=model.card.blank, strokes=strokes, tool="box", width=15)
-    return canvas.sheet(
-        {"Pen": "#000000"}, strokes.size if strokes else (768, 512), paper="#ffffff", strokes=strokes, width=3
-    )
+def _canvas(form: Form, model: Model) -> str:
+    if not model.card.palette:
+        return canvas.canvas(form, "strokes", {"Pen": "#000000"}, ((768, 512), "#ffffff"), width=3)
+    # The first colour starts out chosen, and these two would hardly show on the blank canvas.
+    parts = sorted(model.card.palette.items(), key=lambda part: part[1] == model.card.blank or part[0] == "background")
+    palette = {name.capitalize(): colour for name, colour in parts}
+    return canvas.canvas(form, "strokes", palette, ((512, 512), model.card.blank), tool="box", width=15)

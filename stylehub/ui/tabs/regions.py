@@ -1,77 +1,65 @@
 """A style for each selected or painted part of a photo."""
 
-from functools import partial
-from itertools import zip_longest
-from typing import Any
-
 import gradio as gr
 import numpy as np
 from PIL import ImageColor
 
 from stylehub import methods
-from stylehub.errors import ParameterError
 from stylehub.imaging.labels import nearest
 from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
+from stylehub.server import storage
 from stylehub.server.requests import Request
-from stylehub.server.service import Service
 from stylehub.ui import canvas, selecting
-from stylehub.ui.controls import Settings, Values
-from stylehub.ui.forms import name_of
-from stylehub.ui.runner import ResultView
-from stylehub.ui.widgets import Example, StyleChoice, example, examples, intro, picture_input
+from stylehub.ui.controls import Settings
+from stylehub.ui.form import PHOTO, Form
+from stylehub.ui.inputs import Hint, Inputs, example
+from stylehub.ui.stage import stage
+from stylehub.ui.stills import Still, StillJob
+from stylehub.ui.styles import StyleChoice
+from stylehub.ui.tiles import Tile, tiles
+from stylehub.ui.variations import of_painting
 
 TITLE = "Regions"
 PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
 _COLOURS = [ImageColor.getrgb(colour) for colour in PALETTE.values()]
-_sheet = partial(canvas.sheet, PALETTE, tool="select")
+_FIRST_STYLES = ("starry-night", "/cafe-terrace.jpg", "monet")
 EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
-def build(service: Service) -> None:
-    intro("Click to select a thing or drag to brush, with a colour for each style. The rest keeps its exact pixels.")
-    choices: list[StyleChoice] = []
+def build(form: Form) -> None:
+    def take(inputs: Inputs) -> Still:
+        strokes = canvas.painted(inputs, surface)
+        if not (masks := _masks(strokes) if strokes else {}):
+            raise Hint("Click a thing in the photo, or brush over it. The rest keeps its exact pixels.")
+        chosen = [choices[index].chosen(inputs) for index in masks]
+        styles = [
+            one.load(inputs, f"{list(PALETTE)[index].lower()} picture")
+            for index, one in zip(masks, chosen, strict=True)
+        ]
+        params = settings.params(inputs, for_pictures=not all(one.model for one in chosen))
+        request = Request(inputs.photo.picture, styles, params | {"mask": list(masks.values())})
+        return Still(request, chosen, of_painting(inputs, settings, chosen))
 
-    def castle(files: list[str]) -> dict[Any, Any]:
-        strokes = read(example("castle-regions.png"))
+    def castle(title: str, files: list[str]) -> Tile:
+        photo, strokes = example("castle.jpg"), read(storage.EXAMPLES / "castle-regions.png")
         assert strokes.alpha is not None
-        used = nearest(strokes.rgb, _COLOURS) < len(files)
-        sheet = _sheet(backdrop=example("castle.jpg"), strokes=Picture(strokes.rgb, used * strokes.alpha))
-        values = {photo: example("castle.jpg"), surface: sheet}
-        for choice, file in zip_longest(choices, files):
-            values |= choice.showing(file)
-        return values
+        used = Picture(strokes.rgb, (nearest(strokes.rgb, _COLOURS) < len(files)) * strokes.alpha)
+        sets = {PHOTO: photo, surface: canvas.drawing(used, photo)}
+        sets |= {choice.key: f"/{file}" for choice, file in zip(choices, files, strict=False)}
+        return Tile(title, sets, storage.EXAMPLES / "castle.jpg", storage.EXAMPLES / files[-1])
 
-    with gr.Row():
-        with gr.Column(min_width=320):
-            with gr.Row():
-                photo = picture_input(service, "Your photo", height=160, min_width=120)
-                for name in PALETTE:
-                    with gr.Column(min_width=120, elem_classes=["slot", name.lower()]):
-                        choices.append(StyleChoice(service, f"{name} style", 114))
-            surface = selecting.canvas_that_selects(service, _sheet(), "regions-canvas")
-        with gr.Column(min_width=320):
-            parts = [photo, surface, *(part for choice in choices for part in choice.parts)]
-            shown = [
-                Example(title, "castle.jpg", files[-1], partial(castle, files)) for title, files in EXAMPLES.items()
-            ]
-            button = gr.Button("Stylize", variant="primary")
-            filled = examples(shown, parts)
-            result = ResultView(service, "Add a photo and a style, click what should change, then press Stylize.")
-            settings = Settings(methods.ranked("painting", "colour"))
-    canvas.follow(service, surface, photo, PALETTE, "select")
-
-    def take(values: Values) -> Request:
-        content = service.picture(values[photo], "photo")
-        strokes = canvas.strokes(service, values[surface])
-        masks = _masks(strokes) if strokes else {}
-        if not masks:
-            raise ParameterError("Nothing is painted yet. Click or brush over the part of the photo to change.")
-        styles = [choices[index].style(values) for index in masks]
-        params = settings.params(values, for_pictures=any(isinstance(style, Picture) for style in styles))
-        return Request(content, styles, params | {"mask": list(masks.values())}, name_of(values[photo]))
-
-    result.connect([button.click, filled.then], {*parts, *settings.inputs}, take)
+    models, choices = form.service.models_of("style", "collection"), list[StyleChoice]()
+    with gr.Column(elem_classes=["workspace", "halves"]):
+        with gr.Column(elem_classes="controls"):
+            surface = selecting.canvas_that_selects(form, "strokes", PALETTE)
+            for name, first in zip(PALETTE, _FIRST_STYLES, strict=True):
+                with gr.Row(elem_classes=["slot", name.lower()]):
+                    choices.append(StyleChoice(form, name.lower(), models, first=first, label=f"{name} style"))
+                    choices[-1].box(f"Add a {name.lower()} picture", f"{name.lower()} picture")
+            tiles(form, "Try an example", [castle(*one) for one in EXAMPLES.items()], strip=True)
+            settings = Settings(form, methods.ranked("painting", "colour", "analogy"))
+        stage(form, StillJob(take, deep=True))
 
 
 def _masks(strokes: Picture) -> dict[int, Picture]:
