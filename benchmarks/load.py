@@ -3,14 +3,18 @@
     python benchmarks/load.py                # sixteen clients, five minutes
     python benchmarks/load.py --seconds 30
 
+A "slider" job is the page's: three values of one slider, sent faster than they are painted, and then the download.
 Each client has a photo of its own, and each result is compared with what the library gives for that photo. The exit
 status is 1 if any picture was wrong, any error was unclear, or the server's memory or disk passed its bound.
 """
 
 import argparse
 import hashlib
+import io
+import json
 import os
 import random
+import secrets
 import sys
 import tempfile
 import time
@@ -37,17 +41,55 @@ JOBS: dict[str, dict[str, Any]] = {
     "wct": {"method": "wct"},
     "johnson": {"model": "udnie"},
     "cyclegan": {"model": "monet"},
+    "slider": {"model": "starry-night", "params": {"strength": 0.7, "portrait": 1}},
     "slow": {"method": "gatys", "params": {"steps": 12, "work_size": 128}},
     "cancel": {"method": "gatys", "params": {"steps": 5000, "work_size": 256}},
     "bad file": {"method": "wct"},
 }
-SHARES = (20, 20, 20, 20, 5, 5, 10)
+SHARES = (15, 15, 15, 15, 20, 5, 5, 10)
 DISK_MB, MEMORY_MB = 200, 3000
 DISK_SLACK = 2  # files may be in use for their first seconds, so those are not yet swept
 
 
 def digest(picture: Image.Image) -> bytes:
     return hashlib.sha256(picture.tobytes()).digest()
+
+
+class Page:
+    """Asks as the Paint tab's script does."""
+
+    def __init__(self, app: App, photo: Path) -> None:
+        self.http, self.session, self.serial = httpx.Client(base_url=app.url, timeout=300), secrets.token_hex(8), 0
+        events = self.http.get("config").json()["dependencies"]
+        self.event = next(event["id"] for event in events if event["targets"] and event["targets"][0][1] == "submit")
+        self.photo = photo
+
+    def slide_and_download(self) -> str | bytes:
+        (path,) = self.http.post(
+            "gradio_api/upload", files={"files": (self.photo.name, self.photo.read_bytes())}
+        ).json()
+        for strength in (0.9, 0.8, 0.7):
+            values = {"photo": {"path": path, "url": ""}, "paint.strength": strength}
+            self._ask("preview", values)
+            time.sleep(0.15)
+        if "view" in (reply := self._answer()):
+            self._ask("full", values)
+            reply = self._answer()
+        if "view" not in reply:
+            return "busy" if "busy" in str(reply) else f"FAILED: {reply}"
+        return digest(Image.open(io.BytesIO(self.http.get(reply["view"]["files"]["picture"]["href"]).content)))
+
+    def _ask(self, action: str, values: dict[str, Any]) -> None:
+        self.serial += 1
+        question = {"serial": self.serial, "action": action, "values": values}
+        body = {"data": [None], "fn_index": self.event, "session_hash": self.session, "event_data": question}
+        self.last = self.http.post("gradio_api/queue/join", json=body).json()["event_id"]
+
+    def _answer(self) -> dict[str, Any]:
+        with self.http.stream("GET", "gradio_api/queue/data", params={"session_hash": self.session}) as stream:
+            messages = [json.loads(line.removeprefix("data:")) for line in stream.iter_lines() if line]
+        (last,) = (one for one in messages if one["msg"] == "process_completed" and one["event_id"] == self.last)
+        return last["output"]["data"][0]["value"]
 
 
 class Visitor:
@@ -70,11 +112,12 @@ class Visitor:
         return "right" if outcome == self.expected[name] else "FAILED: wrong picture"
 
     def visit(self, app: App, deadline: float) -> list[tuple[str, str | bytes, float]]:
-        client, log = app.client(), []
+        client, page, log = app.client(), Page(app, self.photo), []
         while time.monotonic() < deadline and app.process.poll() is None:
             (name,) = self.random.choices(list(JOBS), SHARES)
             start = time.monotonic()
-            log.append((name, self._ask(client, name), time.monotonic() - start))
+            outcome = page.slide_and_download() if name == "slider" else self._ask(client, name)
+            log.append((name, outcome, time.monotonic() - start))
         client.close()
         return log
 
