@@ -81,7 +81,7 @@ class Page:
 
     def _ask(self, action: str, values: dict[str, Any]) -> None:
         self.serial += 1
-        question = {"serial": self.serial, "action": action, "values": values}
+        question = {"question": json.dumps({"serial": self.serial, "action": action, "values": values})}
         body = {"data": [None], "fn_index": self.event, "session_hash": self.session, "event_data": question}
         self.last = self.http.post("gradio_api/queue/join", json=body).json()["event_id"]
 

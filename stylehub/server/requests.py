@@ -3,10 +3,9 @@
 import bisect
 import math
 import time
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from stylehub import methods
 from stylehub.api import Stylizer
@@ -20,11 +19,7 @@ from stylehub.imaging.original import Original
 from stylehub.imaging.picture import Picture, Size, fit
 from stylehub.server.limits import MAX_STYLES, Limits
 
-if TYPE_CHECKING:
-    from stylehub.regions.finding import Odds
-
 _QUICK_SECONDS, _QUICK_RESULT_MEGAPIXELS = 3, 17
-_faces = weakref.WeakKeyDictionary[Picture, "Odds"]()  # the page paints one photo again and again
 
 
 @dataclass(frozen=True)
@@ -57,18 +52,8 @@ def paint(requests: Sequence[Request], progress: Progress) -> Iterator[Result]:
         start, stylizer = time.perf_counter(), Stylizer(request.styles, **request.params)
         notes = list(request.notes)
         reporter = Reporter(progress if any(method.slow for method in stylizer.methods) else None, note=notes.append)
-        picture = render(stylizer.plan, request.content, reporter, odds=_odds(stylizer.plan, request))
+        picture = render(stylizer.plan, request.content, reporter)
         yield Result(picture, time.perf_counter() - start, " ".join(notes))
-
-
-def _odds(plan: Plan, request: Request) -> "Odds | None":
-    if request.exact or plan.names or not plan.has_portraits:
-        return None
-    from stylehub.regions import named
-
-    if (photo := request.content) not in _faces:
-        _faces[photo] = named.see(photo.filled(), plan.sought, plan.common.device)
-    return _faces[photo]
 
 
 def open_specs(options: type[Options]) -> list[Spec]:

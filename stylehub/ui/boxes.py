@@ -40,9 +40,13 @@ def file_box(
     *,
     sets: Values | None = None,
     optional: bool = False,
+    main: bool = False,
     elem_id: str | None = None,
 ) -> None:
-    """`check` makes the key's value of an upload, or refuses it. `sets` are the values that put it to use."""
+    """`check` makes the key's value of an upload, or refuses it. `sets` are the values that put it to use.
+
+    A `main` box also takes the files that are dropped or pasted elsewhere in its tab.
+    """
 
     async def accept(file: Any) -> Values:
         try:
@@ -56,7 +60,8 @@ def file_box(
         + (button("Remove", "action remove") if optional else "")
         + f'<input type="file" accept="{",".join(kinds)}" aria-label="{escape(label)}" hidden><p class="notice"></p>'
     )
-    setup = {"key": key, "sets": sets, "megabytes": form.service.limits.upload_mb}
+    setup: Values = {"key": key, "sets": sets, "megabytes": form.service.limits.upload_mb}
+    setup["catches"] = form.conditions if main else None
     scripted("box.js", markup, setup=setup, server_functions=[accept], elem_classes="box", elem_id=elem_id)
 
 

@@ -50,12 +50,12 @@ def canvas(
 
 def drawing(picture: Picture, on: File | None = None) -> dict[str, str | None]:
     """The value of a canvas. Strokes that are `on` a photo count only while it is the photo."""
-    return {"strokes": storage.to_data_url(picture.fitted(SIDE, enlarge=False)), "on": on["path"] if on else None}
+    return {"strokes": storage.to_data_url(picture.fitted(SIDE, enlarge=False)), "on": on["id"] if on else None}
 
 
 def painted(inputs: Inputs, key: str) -> Picture | None:
     value = inputs[key]
-    return decode(inputs.service, value["strokes"]) if value and value["on"] in (None, inputs[PHOTO]["path"]) else None
+    return decode(inputs.service, value["strokes"]) if value and value["on"] in (None, inputs[PHOTO]["id"]) else None
 
 
 def decode(service: Service, url: str | None) -> Picture | None:

@@ -102,7 +102,11 @@ class Settings:
 
 
 def _control(spec: Spec) -> Component:
-    shared: dict[str, Any] = {"label": label(spec.name), "info": spec.help, "interactive": True}
+    shared: dict[str, Any] = {
+        "label": label(spec.name),
+        "info": spec.help.replace("the content", "the photo"),
+        "interactive": True,
+    }
     choices = spec.choices or (True, False)
     if spec.kind == "bool" and spec.default is not None:
         return gr.Checkbox(spec.default, **shared)

@@ -35,7 +35,8 @@ def reduced(path: Path, role: str, max_pixels: int) -> Reduced:
 
 
 def file_value(path: Path, view: Path | None = None) -> File:
-    return {"path": str(path), "name": path.name, "url": storage.url_of(view or path)}
+    """Its `id` is the same when a file is uploaded again, though to a server that has since been restarted."""
+    return {"path": str(path), "name": path.name, "id": "/".join(path.parts[-2:]), "url": storage.url_of(view or path)}
 
 
 def example(name: str) -> File:

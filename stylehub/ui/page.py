@@ -22,7 +22,7 @@ def build(service: Service) -> tuple[gr.Blocks, dict[str, Any]]:
     with gr.Blocks(title="stylehub", analytics_enabled=False, fill_width=True) as page:
         with gr.Row(elem_id="header"):
             gr.HTML(_HEADER, elem_id="masthead")
-            picture_box(form, form.add(PHOTO, example("castle.jpg")), "Your photo", "photo", elem_id="photo")
+            picture_box(form, form.add(PHOTO, example("castle.jpg")), "Your photo", "photo", main=True, elem_id="photo")
             gr.HTML(button("Camera", sets=camera.OPEN, camera="start"), apply_default_css=False)
         tabs = form.tabs(TAB, "paint", elem_id="tabs")
         for tab in TABS:

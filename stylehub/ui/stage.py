@@ -89,7 +89,8 @@ def stage(form: Form, job: Job, *, photo: bool = True, poster: str | None = None
     screen = scripted("stage.js", _MARKUP, setup=setup, elem_classes="stage")
 
     async def answer(turn: _Turn, event: gr.EventData) -> AsyncIterator[Any]:
-        question = Question.model_validate(event._data)
+        # As text, or Gradio would refuse the path of an expired file before the job could say so.
+        question = Question.model_validate_json(event.question)
         if late := question.serial <= turn.serial:
             yield gr.skip()
         elif turn.run:

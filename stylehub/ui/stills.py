@@ -126,7 +126,8 @@ class StillJob:
 
         more: list[tuple[Values, View]] = []
         for title, changes in variations.items():
-            on_step(Step(len(more), len(variations), lambda: {"text": "Making variations…"}))
+            so_far: View = {"more": more.copy(), "text": "Making variations…"}
+            on_step(Step(len(more), len(variations), so_far.copy))
             planned = await inputs.service.quick.run(partial(plan, changes))
             more.append((changes, await self._preview(inputs.changed(changes), planned, on_step) | {"title": title}))
         return {"more": more, "text": "Done. The variations are among this visit's results."}

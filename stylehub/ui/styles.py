@@ -24,10 +24,17 @@ PAINTINGS = {
     "summertime.jpg": "Cassatt",
     "poppies.jpg": "Poppies",
 }
+REFERENCES = {  # for colour
+    "dandelions.jpg": "Golden hour",
+    "red-panda.jpg": "Autumn",
+    "great-wave.jpg": "Woodblock",
+    "print.jpg": "Black and white",
+}
+EXAMPLES = PAINTINGS | REFERENCES
 
 
 def title_of(model: Model) -> str:
-    return model.card.title + ("" if model.card.tested else " (untested)")
+    return model.card.title + ("" if model.card.tested else ", untested")
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Chosen:
     title: str
     model: Model | None = None
     file: File | None = None
+    listed_as: str = ""  # unless it is the visitor's own
 
     @property
     def name(self) -> str:
@@ -46,7 +54,11 @@ class Chosen:
 
     def values_for(self, key: str) -> Values:
         """What makes it the choice of the `StyleChoice` with this key."""
-        return {key: self.model.name} if self.model else {key: OWN, f"{key}.picture": self.file}
+        return {key: self.listed_as} if self.listed_as else {key: OWN, f"{key}.picture": self.file}
+
+    @classmethod
+    def of(cls, model: Model) -> "Chosen":
+        return cls(model.card.title, model, listed_as=model.name)
 
 
 class StyleChoice:
@@ -63,8 +75,10 @@ class StyleChoice:
         label: str = "",
     ) -> None:
         self._form, self._models, self._pictures = form, models, pictures
-        self._named = {model.name: Chosen(model.card.title, model) for model in models}
-        self._named |= {f"/{file}": Chosen(title, file=example(file)) for file, title in pictures.items()}
+        self._named = {model.name: Chosen.of(model) for model in models}
+        # Any example may be brought from another tab.
+        for file, title in {**pictures, **EXAMPLES, **pictures}.items():
+            self._named[f"/{file}"] = Chosen(title, file=example(file), listed_as=f"/{file}")
         ready = [name for name, one in self._named.items() if not one.model or one.model.card.tested] or [OWN]
         first = first if first in ready else ready[0]
         if label:
@@ -77,7 +91,7 @@ class StyleChoice:
         else:
             self.key = form.add(name, first)
         self._own = form.add(f"{name}.picture", None, (self.key, [OWN]))
-        self.is_picture: Condition = self.key, [OWN, *(f"/{file}" for file in pictures)]
+        self.is_picture: Condition = self.key, [OWN, *(f"/{file}" for file in EXAMPLES)]
 
     def box(self, label: str = "Add your own picture", role: str = "style picture") -> None:
         picture_box(self._form, self._own, label, role, sets={self.key: OWN})
@@ -93,7 +107,7 @@ class StyleChoice:
 
         show("Ready-made styles", [one.name for one in self._models if one.card.tested])
         if self._pictures:
-            show("Any picture", [f"/{file}" for file in self._pictures])
+            show("In the manner of any picture", [f"/{file}" for file in self._pictures])
             self.box()
         untested = [one.name for one in self._models if not one.card.tested]
         show("Other people's models: fetched on first use, and not run by this project", untested, folded=True)
@@ -102,7 +116,7 @@ class StyleChoice:
         if inputs[self.key] == OWN:
             file = inputs[self._own]
             return Chosen(Path(file["name"]).stem if file else "", file=file)
-        return self._named.get(inputs[self.key]) or Chosen("", inputs.service.model(inputs[self.key]))
+        return self._named.get(inputs[self.key]) or Chosen.of(inputs.service.model(inputs[self.key]))
 
     @staticmethod
     def _preview(chosen: Chosen, inputs: Inputs) -> Request:

@@ -37,7 +37,7 @@ def tiles(form: Form, title: str, items: Sequence[Tile], *, folded: bool = False
         return storage.thumbnail(inputs.photo_path, repr(tile.sets), paint)
 
     async def preview(data: Any) -> str | None:
-        """The script asks for one at a time, while no job of the visitor's is under way."""
+        """The script asks for one at a time, and not ahead of a result."""
         inputs, tile = Inputs(form.service, {PHOTO: data[PHOTO]}), items[data["tile"]]
         try:
             return storage.url_of(await form.service.quick.run(lambda _: draw(inputs, tile)))

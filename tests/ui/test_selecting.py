@@ -70,7 +70,7 @@ def test_clicks_add_and_remove_the_brush_corrects_and_undo_covers_both(app, visi
         press(page, "Undo")
     until(lambda: np.array_equal(painted(page), selected))
     press(page, "Undo")
-    add(page, "Add a pink picture", files[1])
+    add(page, "Own picture for pink", files[1])
     changed = (pixels(page) != read(astronaut).rgb).any(2)
     assert changed[1100:1900, 400:1000].mean() > 0.95 and not changed[:900, 1300:].any()
 
@@ -148,7 +148,7 @@ def test_without_the_download_the_app_says_so_and_the_rest_works(visit, astronau
             expect(notice(page)).to_contain_text("Downloading")
             stroke(page, (0.6, 0.12), (0.7, 0.12))
             expect(notice(page)).to_contain_text("does not have. The brush still works.")
-            add(page, "Add a pink picture", files[1])
+            add(page, "Own picture for pink", files[1])
             changed = (pixels(page) != read(astronaut).rgb).any(2)
             assert changed[220:260, 1200:1400].mean() > 0.95 and not changed[400:].any()
             expect(status(page)).to_contain_text("Faces were painted like the rest")

@@ -134,6 +134,7 @@ def test_a_bad_file_is_refused_in_a_sentence_and_the_good_one_stays(app, visit, 
     expect(upload(page, "Your photo", tmp_path / "notes.jpg")).to_contain_text("'notes.jpg' is not a picture")
     with page.expect_file_chooser():
         press(page, "me.png")
+    expect(page.locator("#photo .notice")).to_be_empty()
     assert shown(page) == before
 
 
@@ -145,7 +146,7 @@ def test_painting_on_a_photo_larger_than_the_canvas_changes_only_that_part(app, 
     )
     page = visit(app, "Regions")
     add(page, "Your photo", tmp_path / "big.jpg")
-    add(page, "Add a pink picture", files[1])
+    add(page, "Own picture for pink", files[1])
     choose(page, "Yellow style", "Udnie")
     expect(status(page)).to_contain_text("Click a thing in the photo")
     stroke(page, (0.1, 0.2), (0.4, 0.2))
@@ -166,6 +167,7 @@ def test_the_picture_follows_each_stroke_of_a_drawing(app, visit):
     shore = after(page, lambda: stroke(page, (0, 0.8), (1, 0.85)))
     assert hill.shape == (512, 768, 3) and np.abs(shore - hill)[400:450].mean() > 2
     assert np.array_equal(after(page, lambda: press(page, "Undo")), hill)
+    expect(page.locator(".results .tile:visible", has_text="Sketch")).to_have_count(1)
 
 
 def test_facade_parts_go_where_they_are_drawn(app, visit):
@@ -228,7 +230,7 @@ def test_a_video_gives_its_facts_first_then_plays_and_falls_silent_when_left(app
     press(page, "Make the video")
     with av.open(str(download(page))) as video:
         assert sum(1 for _ in video.decode(video=0)) == 36
-    player = page.locator("video[src]")
+    expect(player := page.locator("video[src]")).to_be_visible()
     until(lambda: player.evaluate("video => video.videoWidth == 480 && !video.paused"))
     tab(page, "Models")
     until(lambda: player.evaluate("video => video.paused"))
@@ -269,8 +271,10 @@ def test_a_cancelled_comparison_keeps_its_finished_cards(app, visit):
     page = visit(app, "Compare")
     press(page, "Compare")
     expect(card(page, "Histogram match")).to_contain_text("style 0.")
+    expect(button(card(page, "Histogram match"), "Download")).to_be_disabled()
     press(page, "Cancel")
     expect(status(page)).to_have_text("Cancelled.")
+    expect(button(page, "Compare")).to_be_visible()
     expect(card(page, "Any style, fast").locator("img")).to_be_visible()
     expect(card(page, "Fine painting").get_by_role("button")).to_have_count(0)
     assert "Not run" in card(page, "Fine painting").locator("p").evaluate("p => getComputedStyle(p, '::after').content")

@@ -97,6 +97,31 @@ def test_the_last_click_wins_though_the_first_arrives_later(page, files, cancell
     assert np.array_equal(Image.open(file.path()), stylize(files[0], "monet", portrait=1))
 
 
+def test_a_download_that_was_asked_for_comes_though_the_inputs_change(page):
+    held = []
+    page.route("**/queue/join*", lambda route: route.continue_() if held else held.append(route))
+    with page.expect_download() as started:
+        press(page, "Download")
+        until(lambda: page.wait_for_timeout(50) or held)
+        tile(page, "Monet").click()
+        page.wait_for_timeout(500)
+        held[0].continue_()
+    assert started.value.suggested_filename == "me-starry-night.png"
+    done(page)
+    assert saved(page, button(page, "Download")).suggested_filename == "me-monet.png"
+
+
+def test_a_card_opens_as_it_was_compared_and_spares_the_visitors_own_picture(page, files):
+    add(page, "Add your own picture", files[1])
+    enter(page, "number input for Strength", "0.5")
+    page.get_by_label("number input for Stroke size").fill("")
+    done(page)
+    tab(page, "Compare")
+    button(page.locator(".card:visible", has_text="Any style, fast"), "Open").click()
+    assert np.array_equal(pixels(page), stylize(files[0], EXAMPLES / "starry-night.jpg", portrait=1))
+    expect(button(page, "art.png")).to_be_visible()
+
+
 def test_other_peoples_models_change_nothing_until_one_is_chosen(page):
     before = shown(page)
     page.get_by_text("Other people's models").click()
@@ -153,7 +178,7 @@ def test_a_cut_connection_and_a_reload_lose_nothing_and_show_others_nothing(app,
     with Relay(urlsplit(app.url).port) as relay:
         page = visit(replace(app, url=f"http://127.0.0.1:{relay.server_address[1]}/"), "Regions", may_throw=True)
         add(page, "Your photo", files[0])
-        add(page, "Add a pink picture", files[1])
+        add(page, "Own picture for pink", files[1])
         enter(page, "number input for Strength", "0.7")
         stroke(page, (0.1, 0.2), (0.4, 0.2))
         done(page)
@@ -199,7 +224,7 @@ def test_undo_covers_whatever_replaces_a_drawing(app, visit, files, tmp_path):
 
     tab(page, "Regions")
     add(page, "Your photo", files[0])
-    add(page, "Add a pink picture", files[1])
+    add(page, "Own picture for pink", files[1])
     stroke(page, (0.1, 0.2), (0.4, 0.6))
     mine, own = painted(page), shown(page)
     tile(page, "Starry sky").click()
@@ -226,6 +251,9 @@ def test_an_expired_download_is_made_again_and_an_expired_photo_is_asked_for(app
     expire(second.url)
     expire(f"file={page.evaluate('visit.values.photo.path')}")
     press(page, "Download")
+    expect(status(page)).to_have_text("The photo is no longer on the server. Add it again.")
+    page.evaluate("visit.set({photo: {...visit.values.photo, path: '/gone/with/a/restart.png'}})")
+    expect(button(page, "Try again")).to_be_visible()
     expect(status(page)).to_have_text("The photo is no longer on the server. Add it again.")
     add(page, "Your photo", path)
     done(page)

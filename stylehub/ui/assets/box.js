@@ -1,5 +1,5 @@
 // Runs inside gr.HTML, which provides element, props, server and upload. See boxes.py.
-const { key, sets, megabytes } = JSON.parse(JSON.stringify(props.setup));
+const { key, sets, megabytes, catches } = JSON.parse(JSON.stringify(props.setup));
 const find = (selector) => element.querySelector(selector);
 const say = (notice) => visit.say(find(".notice"), notice);
 let latest;
@@ -24,17 +24,21 @@ find("input").addEventListener("change", ({ target }) => {
 find(".choose").addEventListener("click", () => find("input").click());
 find(".held").addEventListener("click", () => sets || find("input").click());
 find(".remove")?.addEventListener("click", () => visit.set({ [key]: null }));
-// A file that is dropped or pasted anywhere else is the photo.
-const target = key === "photo" ? document : element;
-target.addEventListener("dragover", (event) => event.preventDefault());
-for (const [name, carrier] of [["drop", "dataTransfer"], ["paste", "clipboardData"]]) {
-  target.addEventListener(name, (event) => {
-    if (!event[carrier].files.length) return;
-    event.preventDefault();
-    event.stopPropagation();
-    take(event[carrier].files[0]);
-  });
+
+function receive(event) {
+  const [file] = (event.dataTransfer ?? event.clipboardData).files;
+  if (!file || event.defaultPrevented) return;
+  event.preventDefault();
+  take(file);
 }
+
+// Events reach a box first, then the body for a tab's main box, and last the document for the photo.
+for (const name of ["drop", "paste"]) {
+  element.addEventListener(name, receive);
+  if (catches) (catches.length ? document.body : document).addEventListener(name, (event) => visit.holds(catches) && receive(event));
+}
+document.addEventListener("dragover", (event) => event.preventDefault());
+document.addEventListener("click", () => find("[role=alert]") && say());
 if (key === "photo") visit.takePhoto = take;
 
 visit.watch(() => {

@@ -49,8 +49,9 @@ async function load() {
 }
 
 function send() {
+  const drawing = (visit.strokes(key) && visit.values[key].drawing) || Date.now();
   shown = [canvas.toDataURL("image/png"), shown[1]];
-  visit.set({ [key]: { strokes: shown[0], on: paper ? null : visit.values.photo.path } });
+  visit.set({ [key]: { strokes: shown[0], on: paper ? null : visit.values.photo.id, drawing } });
 }
 
 function undo() {

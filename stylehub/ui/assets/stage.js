@@ -7,15 +7,17 @@ let serial = 0;
 let wanted; // the values in view
 let view = {}; // what there is of their result
 let job; // the question that awaits its end
+let retry; // the action that failed or was cancelled
 let timer, listed, shownCards;
 
 const source = (media, url) => url && media.getAttribute("src") !== url && (media.src = url);
+const inputsOf = (all) => Object.fromEntries(keys.filter((key) => visit.counts(key, all)).map((key) => [key, all[key]]));
 const known = () => visit.results().find((one) => visit.same(one.values, wanted));
 
 // The state is "busy", "done" or "failed". The last picture stays, dimmed, until these values have one.
 function show(state, notice = { text: view.text }) {
   element.dataset.state = state;
-  visit.jobs[state === "busy" ? "add" : "delete"](element);
+  visit.jobs[state === "busy" && !job?.answered ? "add" : "delete"](element);
   if (view.picture || view.cards || state !== "busy") {
     element.dataset.kind = view.cards ? "cards" : view.video ? "video" : view.picture ? "picture" : notice.error ? element.dataset.kind : "";
   }
@@ -27,8 +29,9 @@ function show(state, notice = { text: view.text }) {
   else video.pause();
   const cards = Object.values(view.cards ?? {}).map(([markup]) => markup).join("");
   if (cards && cards !== shownCards) find(".cards").innerHTML = shownCards = cards;
+  for (const button of element.querySelectorAll(".cards [data-file]")) button.disabled = state === "busy";
   visit.say(find(".status"), notice);
-  find(".run").textContent = state === "failed" ? (notice.retry ?? "") : state === "done" ? (view.offer ?? "") : "";
+  find(".run").textContent = { done: view.offer, failed: retry && "Try again" }[state] ?? "";
   for (const [selector, markup] of [[".download", view.download], [".rest .actions", view.actions]]) {
     const part = find(selector);
     if (markup && part.markup !== markup) part.innerHTML = part.markup = markup;
@@ -40,27 +43,28 @@ function ask(action, file, then) {
   clearTimeout(timer);
   timer = null;
   job = action === "stop" ? null : { serial: serial + 1, action, file, then, values: wanted };
-  trigger("submit", { serial: ++serial, action, file, values: job?.values });
+  trigger("submit", { question: JSON.stringify({ serial: ++serial, action, file, values: job?.values }) });
   if (job) show("busy", { text: action === "full" ? "Making the full size…" : "Working…", share: 0 });
 }
 
 // A one-pass job cannot be stopped, so the next waits for its answer rather than pile up on the server.
+// A file that the visitor has asked for is finished first.
 function askWhenFree() {
   timer = null;
-  if (!job || job.answered) ask("preview");
+  if (!job || (job.answered && !job.then)) ask("preview");
 }
 
 function follow() {
   list();
   if (!visit.holds(conditions)) return video.pause();
-  const values = Object.fromEntries(keys.filter(visit.counts).map((key) => [key, visit.values[key]]));
+  const values = inputsOf(visit.values);
   if (visit.same(values, wanted)) return;
   wanted = values;
   view = known()?.view ?? {};
   clearTimeout(timer);
   timer = null;
   if (known()) {
-    if (job) ask("stop");
+    if (job && !job.then) ask("stop");
     show("done");
   } else {
     timer = setTimeout(askWhenFree, PAUSE);
@@ -72,33 +76,34 @@ function follow() {
 function merge({ cards, files, more, ...rest }) {
   const finished = Object.entries(view.cards ?? {}).filter(([key, [, done]]) => done && !cards?.[key]?.[1]);
   view = { ...view, ...rest, files: { ...view.files, ...files }, ...(cards && { cards: { ...cards, ...Object.fromEntries(finished) } }) };
-  for (const [changes, other] of more?.toReversed() ?? []) visit.remember({ values: { ...wanted, ...changes }, view: other });
+  for (const [changes, other] of more ?? []) visit.remember({ values: inputsOf({ ...visit.values, ...wanted, ...changes }), view: other });
+  if (more) find(".results").scrollIntoView({ block: "nearest" });
 }
 
 function hear() {
   const reply = JSON.parse(JSON.stringify(props.value));
   if (!job || !(reply.failed || reply.serial === job.serial)) return;
-  const { values, then } = (job.answered = true) && job;
-  const asked = job;
+  const { values, action, file, then } = Object.assign(job, { answered: true });
   if (reply.ended || reply.failed) job = null;
+  if (!job && reply.view) setTimeout(() => then?.(reply.view.files[file]));
   if (!visit.same(values, wanted)) {
+    if (known()) return;
     source(after, reply.view?.cards ? null : reply.view?.picture); // on the way to the values in view
-    return timer || ask("preview");
+    return timer || askWhenFree();
   }
   clearTimeout(timer);
   if (reply.view) merge(reply.view);
   if (job) return show("busy", reply.notice);
-  if (!reply.view) return fail(asked, reply.notice ?? visit.NO_ANSWER);
+  if (!reply.view) return fail(action, reply.notice ?? visit.NO_ANSWER);
   show("done");
   if (view.picture) visit.remember({ values, view });
   if (reply.view.video && visit.holds(conditions)) video.play().catch(() => {}); // a browser may want a click first
-  then?.();
 }
 
 // What was there before stays usable.
-function fail({ action }, notice) {
-  if (action !== "preview" && (view.download || view.offer)) return show("done", notice);
-  show("failed", { ...notice, retry: notice.error || notice.cancelled ? "Try again" : "" });
+function fail(action, notice, again = notice.error) {
+  retry = again ? action : null;
+  show(action !== "preview" && (view.download || view.offer) ? "done" : "failed", notice);
 }
 
 // A file is made when it is first wanted, and again if the server has deleted it.
@@ -107,7 +112,7 @@ async function withFile(name, use) {
   const there = file && !(await visit.gone(file.href));
   if (values !== wanted) return;
   if (there) use(file);
-  else ask("full", name, () => use(view.files[name]));
+  else ask("full", name, use);
 }
 
 function list() {
@@ -129,7 +134,7 @@ function tile(result) {
 }
 
 async function expire(result) {
-  if (!result || !(await visit.gone(result.view.picture))) return;
+  if (!result || !(await visit.gone(result.view.video ?? result.view.picture))) return;
   if (visit.same(result.values, wanted)) wanted = null;
   visit.forget(result);
 }
@@ -141,16 +146,16 @@ element.addEventListener("click", ({ target }) => {
   }
   if (dataset.photo) withFile(dataset.photo, (photo) => visit.set({ photo, ...JSON.parse(dataset.set ?? "{}") }));
   if (dataset.action) ask(dataset.action);
-  if (classList?.contains("run")) ask(element.dataset.state === "failed" && !view.picture ? "preview" : "run");
+  if (classList?.contains("run")) ask(element.dataset.state === "failed" ? retry : "run");
   if (classList?.contains("expand")) document.fullscreenElement ? document.exitFullscreen() : find(".frame").requestFullscreen();
   if (classList?.contains("cancel")) {
-    const asked = job ?? { action: "preview" };
+    const action = visit.same(job?.values, wanted) ? job.action : "preview";
     ask("stop");
-    fail(visit.same(asked.values, wanted) ? asked : { action: "preview" }, { text: "Cancelled.", cancelled: true });
+    fail(action, { text: "Cancelled." }, true);
   }
 });
 after.addEventListener("load", () => find(".pair").style.setProperty("--ratio", after.naturalWidth / after.naturalHeight));
-after.addEventListener("error", () => expire(known()));
+for (const media of [after, video]) media.addEventListener("error", () => expire(known()));
 wipe.addEventListener("input", () => find(".pair").style.setProperty("--wipe", `${wipe.value}%`));
 find(".expand").hidden = !document.fullscreenEnabled;
 if (poster && !visit.results().length) {

@@ -5,6 +5,7 @@ const tiles = [...element.querySelectorAll(".tile")].map((button) => ({
   image: button.querySelector(".whole"),
   own: button.querySelector(".whole")?.getAttribute("src"),
 }));
+const sleep = (time) => new Promise((resolve) => setTimeout(resolve, time));
 let photo, painting;
 
 // One at a time, only those in view, and never ahead of a result that the visitor waits for.
@@ -12,12 +13,18 @@ async function paint() {
   if (painting) return;
   painting = true;
   for (let tile; (tile = tiles.find((one) => one.inView && one.photo !== photo)); ) {
-    while (visit.jobs.size) await new Promise((resolve) => setTimeout(resolve, 100));
+    while (visit.jobs.size) await sleep(100);
     const asked = (tile.photo = photo);
-    const url = await server.preview({ photo, tile: Number(tile.button.dataset.preview) }).catch(() => null);
-    if (asked !== photo) continue;
-    tile.image.src = url ?? tile.own;
-    tile.button.classList.remove("waiting");
+    try {
+      const url = await server.preview({ photo, tile: Number(tile.button.dataset.preview) });
+      if (asked !== photo) continue;
+      tile.image.src = url ?? tile.own;
+      await tile.image.decode();
+      tile.button.classList.remove("waiting");
+    } catch {
+      tile.photo = null; // the connection is lost
+      await sleep(3000);
+    }
   }
   painting = false;
 }

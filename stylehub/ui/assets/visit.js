@@ -23,9 +23,18 @@ function assign(changes) {
   for (const key in changes) if (key in values) values[key] = changes[key];
 }
 
+// If not all results fit, those with the largest drawings are left out.
+function save(kept = results) {
+  if (stored((storage) => storage.setItem(SLOT, JSON.stringify({ values, results: kept }))) || !kept.length) return;
+  const sizes = kept.map((result) => JSON.stringify(result).length);
+  save(kept.toSpliced(sizes.lastIndexOf(Math.max(...sizes)), 1));
+}
+
+// Values as they compare from one stroke of a drawing to the next.
+const apartFromStrokes = (some) => Object.entries(some).map(([key, value]) => [key, value?.drawing ?? value]);
+
 function changed() {
-  const save = (count) => stored((storage) => storage.setItem(SLOT, JSON.stringify({ values, results: results.slice(0, count) })));
-  for (let count = results.length; !save(count) && count; ) count >>= 1;
+  save();
   const hidden = Object.entries(setup.showsIf).filter(([, condition]) => !visit.holds([condition]));
   hiding.textContent = hidden.map(([id]) => `#${id} { display: none !important; }`).join("");
   for (const watcher of watchers) watcher();
@@ -35,16 +44,16 @@ const visit = {
   same,
   values,
   results: () => results,
-  jobs: new Set(), // the stages that await an answer
-  holds: (conditions) => conditions.every(([key, among]) => among.includes(values[key])),
-  counts: (key) => visit.holds(setup.countsIf[key]),
+  jobs: new Set(), // the stages that await a first answer
+  holds: (conditions, given = values) => conditions.every(([key, among]) => among.includes(given[key])),
+  counts: (key, given) => visit.holds(setup.countsIf[key], given),
   watch(watcher) {
     watchers.push(watcher);
     watcher();
   },
 
   // The strokes of a canvas, unless they were made on another photo.
-  strokes: (key) => (values[key] && [null, values.photo.path].includes(values[key].on) ? values[key].strokes : null),
+  strokes: (key) => (values[key] && [null, values.photo.id].includes(values[key].on) ? values[key].strokes : null),
   set(changes) {
     const before = setup.drawings.map((key) => ({ key, strokes: visit.strokes(key), value: values[key], photo: values.photo }));
     assign(changes);
@@ -61,8 +70,9 @@ const visit = {
     changed();
   },
 
+  // A drawing has one place among the results, however many strokes it takes.
   remember(result) {
-    const index = results.findIndex((one) => same(one.values, result.values));
+    const index = results.findIndex((one) => same(apartFromStrokes(one.values), apartFromStrokes(result.values)));
     results = index < 0 ? [result, ...results].slice(0, RESULTS) : results.with(index, result);
     changed();
   },

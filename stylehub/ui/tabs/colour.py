@@ -19,24 +19,24 @@ from stylehub.ui.inputs import File, Inputs, example, path_of
 from stylehub.ui.markup import intro
 from stylehub.ui.stage import stage
 from stylehub.ui.stills import Still, StillJob
-from stylehub.ui.styles import Chosen, StyleChoice
+from stylehub.ui.styles import EXAMPLES, REFERENCES, Chosen, StyleChoice
 from stylehub.ui.tiles import Tile, tiles
-from stylehub.ui.variations import of_strength
+from stylehub.ui.variations import variations_of
 
 TITLE = "Colour"
-EXAMPLES = {
-    "dandelions.jpg": ("Golden hour", "photo"),
-    "red-panda.jpg": ("Autumn", "reinhard"),
-    "starry-night.jpg": ("Dusk", "histogram"),
-    "great-wave.jpg": ("Woodblock", "histogram"),
-    "print.jpg": ("Black and white", "two-scale"),
+_METHODS = {
+    "dandelions.jpg": "photo",
+    "red-panda.jpg": "reinhard",
+    "starry-night.jpg": "histogram",
+    "great-wave.jpg": "histogram",
+    "print.jpg": "two-scale",
 }
 _LUT = "/lut"
 
 
 def build(form: Form) -> None:
     def take(inputs: Inputs) -> Still:
-        variations = of_strength(inputs, settings)
+        variations = variations_of(inputs, settings)
         if inputs[choice.key] == _LUT:
             path = path_of(inputs[lut], "LUT")
             params = settings.params(inputs, for_pictures=False)
@@ -45,16 +45,16 @@ def build(form: Form) -> None:
         variations |= {one.title: {settings.method: one.name} for one in offered if one.name != params["method"]}
         return Still(request(inputs, inputs.picture(chosen.file, "reference"), params), [chosen], variations)
 
-    def tile(file: str, title: str, method: str) -> Tile:
+    def tile(file: str, method: str) -> Tile:
         sets, picture = {choice.key: f"/{file}", "colour.method": method}, storage.EXAMPLES / file
-        return Tile(title, sets, picture, picture, partial(_preview, file, method))
+        return Tile(EXAMPLES[file], sets, picture, picture, partial(_preview, file, method))
 
     offered = methods.ranked("colour")
     with gr.Column(elem_classes="workspace"):
         with gr.Column(elem_classes="controls"):
             intro("Borrow the light and colour of another picture, and keep them as a LUT. 16 bits stay 16 bits.")
-            choice = StyleChoice(form, "style", pictures={file: title for file, (title, _) in EXAMPLES.items()})
-            tiles(form, "References", [tile(file, *rest) for file, rest in EXAMPLES.items()])
+            choice = StyleChoice(form, "style", pictures=REFERENCES)
+            tiles(form, "References", [tile(*one) for one in _METHODS.items()])
             choice.box("Add your own reference", "reference")
             lut = form.add("lut", None, (choice.key, [_LUT]))
             file_box(form, lut, "Add a LUT (.cube)", _checked_lut, [cube.SUFFIX], sets={choice.key: _LUT})

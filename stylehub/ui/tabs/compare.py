@@ -18,13 +18,14 @@ from stylehub.server import gpu, storage
 from stylehub.server.downloads import LACKING
 from stylehub.server.requests import Request, Result
 from stylehub.server.workers import OnStep, Step
+from stylehub.ui import links
 from stylehub.ui.controls import APP_DEFAULTS
-from stylehub.ui.form import TAB, Form
+from stylehub.ui.form import Form
 from stylehub.ui.inputs import Hint, Inputs
 from stylehub.ui.markup import button, intro
 from stylehub.ui.stage import Question, View, stage
 from stylehub.ui.stills import Still, StillJob
-from stylehub.ui.styles import Chosen, StyleChoice, title_of
+from stylehub.ui.styles import EXAMPLES, Chosen, StyleChoice, title_of
 from stylehub.ui.wording import notice
 
 if TYPE_CHECKING:
@@ -52,11 +53,11 @@ class _Entrant:
         params = {"portrait": APP_DEFAULTS["portrait"]} | ({"method": self.method.name} if self.method else {})
         return Still(Request(inputs.photo.picture, [self.style.load(inputs)], params), [self.style])
 
-    def card(self, note: str = "", picture: str = "") -> tuple[str, bool]:
+    def card(self, inputs: Inputs, note: str = "", picture: str = "") -> tuple[str, bool]:
         """One with no note is still to come."""
         title = escape(self.method.title if self.method else self.style.title)
         tab = "colour" if self.method and self.method.category == "colour" else "paint"
-        opened = {TAB: tab, **self.style.values_for(f"{tab}.style")}
+        opened = links.afresh(inputs, tab) | self.style.values_for(f"{tab}.style")
         opened |= {f"{tab}.method": self.method.name} if self.method else {}
         buttons = button("Download", file=self.key) + button("Open", sets=opened) if picture else ""
         image = f'<img src="{picture}" alt="Result of {title}">' if picture else '<div class="blank"></div>'
@@ -70,7 +71,7 @@ class _Comparison:
     def __init__(self, inputs: Inputs, entrants: Sequence[_Entrant], thorough: bool, on_step: OnStep) -> None:
         self._inputs, self._thorough, self._on_step = inputs, thorough, on_step
         self._entrants, self._scored = entrants, False
-        self._view: View = {"title": "Comparison", "cards": {one.key: one.card() for one in entrants}, "offer": ""}
+        self._view: View = {"title": "Comparison", "cards": {one.key: one.card(inputs) for one in entrants}}
         self._notes: dict[str, None] = {}
 
     async def run(self) -> View:
@@ -86,10 +87,10 @@ class _Comparison:
             try:
                 await service.paint_all(partial(self._take, group), partial(self._deliver, waiting), self._tell)
             except StyleHubError as error:
-                self._view["cards"] |= {one.key: one.card(str(notice(error)["text"])) for one in waiting}
+                self._view["cards"] |= {one.key: one.card(self._inputs, str(notice(error)["text"])) for one in waiting}
         if self._thorough:
             legend = _LEGEND if self._scored else f"Scoring {LACKING}."
-            return self._view | {"text": " ".join(["Done.", *filter(None, self._notes), legend])}
+            return self._view | {"offer": "", "text": " ".join(["Done.", *filter(None, self._notes), legend])}
         return self._view | {"offer": "Compare", "text": "Done. Press Compare for the scores and any slow methods."}
 
     def _take(self, group: Sequence[_Entrant]) -> list[Request]:
@@ -100,7 +101,7 @@ class _Comparison:
         if self._scored and entrant.method:
             note += " · style {:.2f} · content {:.2f}".format(*self._scorer.style_and_content(result.picture))
         picture = storage.url_of(storage.save_view(result.picture))
-        self._view["cards"][waiting.pop(0).key] = entrant.card(note, picture)
+        self._view["cards"][waiting.pop(0).key] = entrant.card(self._inputs, note, picture)
         self._view.setdefault("picture", picture)
         self._notes[result.note] = None
         self._tell(Step(), "Working…")
@@ -126,7 +127,7 @@ def build(form: Form) -> None:
     async def job(question: Question, inputs: Inputs, on_step: OnStep) -> View:
         style = choice.chosen(inputs)
         entrants = [_Entrant(style, one) for one in offered if one.name in inputs[ticked]]
-        entrants += [_Entrant(Chosen(one.card.title, one)) for one in models if one.name in inputs[listed]]
+        entrants += [_Entrant(Chosen.of(one)) for one in models if one.name in inputs[listed]]
         if not entrants:
             raise Hint("Tick a method, or choose a ready-made style.")
         await inputs.service.quick.run(lambda _: entrants[0].still(inputs))  # a missing picture is said once
@@ -143,7 +144,7 @@ def build(form: Form) -> None:
     with gr.Column(elem_classes="workspace"):
         with gr.Column(elem_classes="controls"):
             intro(f"See which method suits your pictures. Each runs with its defaults, at {SIDE} pixels.")
-            choice = StyleChoice(form, "style")
+            choice = StyleChoice(form, "style", pictures=EXAMPLES)
             choice.gallery(previews=False)
             first = [one.name for one in offered if one.name in ("histogram", "wct", "gatys")]
             titles = [(one.title, one.name) for one in offered]

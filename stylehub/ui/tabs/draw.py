@@ -44,7 +44,7 @@ def _drawing_for(form: Form, model: Model) -> None:
         # A shared GPU takes longer to borrow than a stroke takes on the CPU.
         request = Request(strokes.on(model.card.blank), [model], {"seed": inputs[seed], "device": "cpu"})
         variations = {f"New colours {step}": {seed: inputs[seed] + step} for step in (1, 2, 3)}
-        return Still(request, [Chosen(model.card.title, model)], variations)
+        return Still(request, [Chosen.of(model)], variations)
 
     def opened(path: Path) -> dict[str, Any]:
         return canvas.drawing(read(path, "drawing", form.service.limits.pixels))

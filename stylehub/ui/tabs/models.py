@@ -54,7 +54,7 @@ def _trial(model: Model) -> Values | None:
     if model.card.input != "photo":
         return draw.opening(model)
     if model.card.network_spec.kind == "generator":
-        return links.to_paint(Chosen(model.card.title, model))
+        return links.to_paint(Chosen.of(model))
     painting = {"paint.style": f"/{next(iter(PAINTINGS))}", "paint.method": DEFAULT}
     return {TAB: "paint"} | painting if model.name == DEFAULT else None
 

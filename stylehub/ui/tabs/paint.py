@@ -14,7 +14,7 @@ from stylehub.ui.stage import stage
 from stylehub.ui.stills import Still, StillJob
 from stylehub.ui.styles import StyleChoice
 from stylehub.ui.tiles import Tile, tiles
-from stylehub.ui.variations import of_painting
+from stylehub.ui.variations import variations_of
 
 TITLE = "Paint"
 PHOTOS = {
@@ -35,7 +35,9 @@ def build(form: Form) -> None:
                 "Your style picture and the one before its filter differ in size. "
                 "Add two of the same size, or remove the second."
             )
-        return Still(Request(inputs.photo.picture, [style], params), [chosen], of_painting(inputs, settings, [chosen]))
+        return Still(
+            Request(inputs.photo.picture, [style], params), [chosen], variations_of(inputs, settings, [chosen])
+        )
 
     with gr.Column(elem_classes="workspace"):
         with gr.Column(elem_classes="controls"):

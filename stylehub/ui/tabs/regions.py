@@ -16,15 +16,15 @@ from stylehub.ui.form import PHOTO, Form
 from stylehub.ui.inputs import Hint, Inputs, example
 from stylehub.ui.stage import stage
 from stylehub.ui.stills import Still, StillJob
-from stylehub.ui.styles import StyleChoice
+from stylehub.ui.styles import EXAMPLES, StyleChoice
 from stylehub.ui.tiles import Tile, tiles
-from stylehub.ui.variations import of_painting
+from stylehub.ui.variations import variations_of
 
 TITLE = "Regions"
 PALETTE = {"Pink": "#e11d74", "Yellow": "#facc15", "Blue": "#0ea5e9"}
 _COLOURS = [ImageColor.getrgb(colour) for colour in PALETTE.values()]
 _FIRST_STYLES = ("starry-night", "/cafe-terrace.jpg", "monet")
-EXAMPLES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
+_SCENES = {"Starry sky": ["starry-night.jpg"], "Two styles": ["starry-night.jpg", "cafe-terrace.jpg"]}
 
 
 def build(form: Form) -> None:
@@ -34,12 +34,12 @@ def build(form: Form) -> None:
             raise Hint("Click a thing in the photo, or brush over it. The rest keeps its exact pixels.")
         chosen = [choices[index].chosen(inputs) for index in masks]
         styles = [
-            one.load(inputs, f"{list(PALETTE)[index].lower()} picture")
+            one.load(inputs, f"picture for {list(PALETTE)[index].lower()}")
             for index, one in zip(masks, chosen, strict=True)
         ]
         params = settings.params(inputs, for_pictures=not all(one.model for one in chosen))
         request = Request(inputs.photo.picture, styles, params | {"mask": list(masks.values())})
-        return Still(request, chosen, of_painting(inputs, settings, chosen))
+        return Still(request, chosen, variations_of(inputs, settings, chosen))
 
     def castle(title: str, files: list[str]) -> Tile:
         photo, strokes = example("castle.jpg"), read(storage.EXAMPLES / "castle-regions.png")
@@ -49,15 +49,17 @@ def build(form: Form) -> None:
         sets |= {choice.key: f"/{file}" for choice, file in zip(choices, files, strict=False)}
         return Tile(title, sets, storage.EXAMPLES / "castle.jpg", storage.EXAMPLES / files[-1])
 
-    models, choices = form.service.models_of("style", "collection"), list[StyleChoice]()
+    models, choices = form.service.models_of("style", "collection", "drawing"), list[StyleChoice]()
     with gr.Column(elem_classes=["workspace", "halves"]):
         with gr.Column(elem_classes="controls"):
             surface = selecting.canvas_that_selects(form, "strokes", PALETTE)
             for name, first in zip(PALETTE, _FIRST_STYLES, strict=True):
                 with gr.Row(elem_classes=["slot", name.lower()]):
-                    choices.append(StyleChoice(form, name.lower(), models, first=first, label=f"{name} style"))
-                    choices[-1].box(f"Add a {name.lower()} picture", f"{name.lower()} picture")
-            tiles(form, "Try an example", [castle(*one) for one in EXAMPLES.items()], strip=True)
+                    choices.append(
+                        StyleChoice(form, name.lower(), models, EXAMPLES, first=first, label=f"{name} style")
+                    )
+                    choices[-1].box(f"Own picture for {name.lower()}", f"picture for {name.lower()}")
+            tiles(form, "Try an example", [castle(*one) for one in _SCENES.items()], strip=True)
             settings = Settings(form, methods.ranked("painting", "colour", "analogy"))
         stage(form, StillJob(take, deep=True))
 

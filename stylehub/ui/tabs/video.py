@@ -121,7 +121,7 @@ def _clips(form: Form) -> None:
                 f"Sound and timing are kept. Up to {_duration(service.limits.video_frames / 30)} at 30 frames a second."
             )
             file = form.add("file", example("clip.mp4") | {"url": example("river.jpg")["url"]})
-            file_box(form, file, "Your video", check, ["video/*", *sorted(SUFFIXES), ".gif"])
+            file_box(form, file, "Your video", check, ["video/*", *sorted(SUFFIXES), ".gif"], main=True)
             choice = StyleChoice(form, "style", service.models_of("style", "collection"))
             choice.gallery(previews=False)
             offered = [one for one in methods.ranked() if not one.slow]
