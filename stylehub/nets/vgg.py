@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.errors import ParameterError, suggest
+from stylehub.nets import winograd
 from stylehub.nets.layers import pad
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -22,24 +23,27 @@ def layer_names(variant: str = "vgg16") -> list[str]:
     return [f"relu{block}_{n + 1}" for block, count in enumerate(BLOCKS[variant], 1) for n in range(count)]
 
 
-class _FusedLayer(torch.autograd.Function):
-    """Convolution, bias and ReLU as one cuDNN kernel, which has no gradient of its own. The weights are frozen."""
+class _FastLayer(torch.autograd.Function):
+    """Convolution, bias and ReLU by Winograd or as one cuDNN kernel, neither of which has a gradient of its own."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, padding: int) -> Tensor:
-        if x.shape[1] == 3 or torch.version.hip or not torch.backends.cudnn.enabled:
+        if x.is_cpu:
+            result = winograd.convolve(x, weight, bias, padding).relu_()
+        elif x.shape[1] == 3 or torch.version.hip or not torch.backends.cudnn.enabled:
             result = F.conv2d(x, weight, bias, padding=padding).relu_()
         else:
             result = torch.cudnn_convolution_relu(x, weight, bias, (1, 1), (padding, padding), (1, 1), 1)
-        context.save_for_backward(weight, result)
-        context.padding = padding
+        context.save_for_backward(result)
+        context.weight, context.padding = weight, padding  # which are frozen
         return result
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        weight, result = context.saved_tensors
-        passed = torch.ops.aten.threshold_backward(gradient, result, 0)
-        return F.conv_transpose2d(passed, weight, padding=context.padding), None, None, None
+        passed = torch.ops.aten.threshold_backward(gradient, *context.saved_tensors, 0)
+        if passed.is_cpu:
+            return winograd.convolve(passed, context.weight, None, 2 - context.padding, turned=True), None, None, None
+        return F.conv_transpose2d(passed, context.weight, padding=context.padding), None, None, None
 
 
 class VGG(nn.Module):
@@ -65,7 +69,8 @@ class VGG(nn.Module):
                 x = F.max_pool2d(x, 2)
             zeros = zero_padded or name in _ZERO_PADDED
             layer = x if zeros else pad(x), self.weights[index], self.biases[index]
-            x = _FusedLayer.apply(*layer, int(zeros)) if x.is_cuda else F.conv2d(*layer, padding=int(zeros)).relu_()
+            fast = x.is_cuda or winograd.pays(x, layer[1])
+            x = _FastLayer.apply(*layer, int(zeros)) if fast else F.conv2d(*layer, padding=int(zeros)).relu_()
             if name in layers:
                 found[name] = x
                 if len(found) == len(set(layers)):
