@@ -8,6 +8,7 @@ cli     a new process each time, from a JPEG file to a JPEG file
 client  gradio_client to `python app.py` on loopback, from a JPEG file to a PNG file; memory is the server's
 tiff8   warm, by stylize_file, from a TIFF file to a TIFF file; for the methods that keep depth
 tiff16  the same in 16 bits
+video   warm, by stylize_video with default settings, for each frame of a 1080p pan with a moving object
 peer    another tool for the same job, timed as python is, on the CPU
 
 The method `look` applies a .cube file of 33 points, which python has already loaded.
@@ -34,18 +35,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import av
 import cv2
 import numpy as np
-from harness import EXAMPLES, ROOT, PeakMemory, best_seconds, photograph, unit
+from harness import EXAMPLES, ROOT, PeakMemory, best_seconds, photograph, seconds, unit
 from peers import PEERS
 from PIL import Image
 
-from stylehub import Look, fit_look, methods, stylize, stylize_file
+from stylehub import Look, fit_look, methods, stylize, stylize_file, stylize_video
 
 STYLE = EXAMPLES / "starry-night.jpg"
 MODELS = {"johnson": "udnie", "cyclegan": "monet", "pix2pix": "facades"}
 SIZES = {"256": (256, 256), "512": (512, 384), "1080p": (1920, 1080), "12mp": (4000, 3000), "48mp": (8000, 6000)}
-INTERFACES = ("python", "cli", "client", "tiff8", "tiff16", "peer")
+INTERFACES = ("python", "cli", "client", "tiff8", "tiff16", "video", "peer")
+FRAMES = 40
 LOOK = "look"
 HUGE = ("reinhard", "histogram", "wct", "johnson", "cyclegan")  # the methods that work at full size on 48mp
 OPTIMIZED = ("gatys", "mrf")
@@ -76,6 +79,8 @@ class Case:
     def is_run(self, interface: str, everything: bool) -> bool:
         if self.size == "48mp":
             return interface == "python" and self.method in HUGE
+        if interface == "video":
+            return self.size == "1080p" and (self.method == LOOK or not methods.get(self.method).slow)
         if self.method == LOOK:
             return interface not in ("client", "peer")
         if interface.startswith("tiff"):
@@ -112,6 +117,19 @@ def time_tiff(depth: type[np.unsignedinteger], case: Case) -> float:
     cv2.imwrite(source, cv2.imread(case.photo) * scale, (cv2.IMWRITE_TIFF_COMPRESSION, 1))
     stylize_file(STYLE, case.style, result, **case.choices)
     return best_seconds(lambda: stylize_file(source, case.style, result, **case.choices, **case.params))
+
+
+def time_video(case: Case) -> float:
+    source, world = case.photo.with_suffix(".mp4"), np.asarray(photograph((2400, 1300)))
+    with av.open(source, "w") as container:
+        stream = container.add_stream("libx264", 30, {"crf": "20", "preset": "fast"}, width=1920, height=1080)
+        for n in range(FRAMES):
+            frame = world[2 * n : 2 * n + 1080, 5 * n : 5 * n + 1920].copy()
+            frame[400:760, 200 + 12 * n : 680 + 12 * n] = world[:360, 1600:2080]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode())
+    stylize_video(EXAMPLES / "clip.mp4", case.style, result := source.with_stem("result"), size=64, **case.choices)
+    return seconds(lambda: stylize_video(source, case.style, result, **case.choices)) / FRAMES
 
 
 def time_peer(case: Case) -> float:
@@ -233,6 +251,7 @@ def main() -> None:
                     "python": functools.partial(ours, time_python),
                     "tiff8": functools.partial(ours, time_tiff, np.uint8),
                     "tiff16": functools.partial(ours, time_tiff, np.uint16),
+                    "video": functools.partial(ours, time_video),
                     "peer": functools.partial(theirs, time_peer),
                 }
                 for size in sorted(args.sizes, key=SIZES.__getitem__):

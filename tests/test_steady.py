@@ -48,6 +48,13 @@ def test_real_models_flicker_half_as_much_in_the_file(tmp_path, painting, style)
     assert flicker(steady, 3) < 0.5 * flicker(alone, 3)
 
 
+@pytest.mark.parametrize("params", [{"work_size": 80}, {"work_size": 80, "portrait": 1}])
+def test_an_enlarged_painting_is_steadied_too(params):
+    plan, frames = Stylizer("udnie", **params).plan, pan(10, SIZE, 3)
+    alone, steady = ([paint(Picture(one)).rgb for one in frames] for paint in (FramePainter(plan, n) for n in (0, 0.9)))
+    assert flicker(steady, 3) < 0.6 * flicker(alone, 3)
+
+
 def test_equal_frames_give_equal_results(photo, painting):
     paint = FramePainter(Stylizer(painting).plan, 0.9)
     first, *others = (paint(Picture(np.array(photo))).rgb for _ in range(3))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stylehub.regions.finding import Odds
 
 _FAINT = 0.2
+Steady = Callable[[Pixels, Pixels], Pixels]  # (what a method saw, what it painted) -> what to go on with
 
 
 @memory_errors()
@@ -37,11 +38,12 @@ def render(
     palette: Palette | None = None,
     odds: "Odds | None" = None,
     *,
-    still: bool = True,
+    steady: Steady | None = None,
 ) -> Picture:
     """The result has the depth of `original`. Only a still is finished with paint.
 
     A video gives steadier ones for what each picture would have: the `palette` to keep, and the `odds` of its regions.
+    Its `steady` gets each part's painting while that is still small; a picture with none is a still.
     """
     size, parts = plan.result_size(original.size), plan.weighted_parts
     work_sizes = [plan.work_size(part, original.size) for part in parts]
@@ -58,7 +60,7 @@ def render(
     if regions and regions.empty:
         return content
     slow_parts = sum(part.method.slow for part in parts)
-    canvas = _Canvas(plan, regions, sitters, reporter.in_stages(slow_parts), palette, still)
+    canvas = _Canvas(plan, regions, sitters, reporter.in_stages(slow_parts), palette, steady)
     # A running mean, so that only two layers are in memory however many styles there are.
     painted, claimed = None, np.float32(0)
     for part, work_size in zip(parts, work_sizes, strict=True):
@@ -98,7 +100,7 @@ class _Canvas:
     sitters: list[Sitter]
     report: Callable[..., None]
     palette: Palette | None
-    still: bool
+    steady: Steady | None
 
     def claim(self, part: Part, size: Size) -> NDArray[Any]:
         """How much a part's layer counts against the others, at each point of a picture of this shape."""
@@ -144,11 +146,13 @@ class _Canvas:
             if recolour:
                 painted = recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
         painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
+        if self.steady:
+            painted = self.steady(seen.rgb, painted)
         if part.paints:
             detail += (1 - amount) * (1 - detail)
         finish, sitters = None, self.sitters if part.paints else []
         enlarged = max(size_of(content)) > max(seen.size)
-        if self.still and part.paints and common.finish == "paint" and (enlarged or sitters):
+        if not self.steady and part.paints and common.finish == "paint" and (enlarged or sitters):
             shares = job.regions or [np.full((1, 1), weight, np.float32) for weight in job.weights]
             finish = Finish(part.examples(not common.preserve_color), shares, detail, amount, common.seed)
         layer = (

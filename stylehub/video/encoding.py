@@ -123,7 +123,7 @@ class _Track:
     def __init__(self, container: OutputContainer, kind: Format, size: Size, rate: Fraction) -> None:
         rate = rate.limit_denominator(1001)
         self.stream: av.VideoStream = container.add_stream(kind.codec, rate, kind.codec_options)  # type: ignore[assignment]
-        self.stream.width, self.stream.height = size
+        self.stream.codec_context.width, self.stream.codec_context.height = size
         self.stream.time_base = self.stream.codec_context.time_base = self.tick
         self._last: int | None = None
         self._durations: dict[int | None, int] = {}
@@ -183,7 +183,7 @@ class _GifTrack(_Track):
 
     def __init__(self, container: OutputContainer, kind: Format, size: Size, rate: Fraction) -> None:
         super().__init__(container, kind, size, rate)
-        self.stream.pix_fmt = "pal8"
+        self.stream.codec_context.pix_fmt = "pal8"
         self._palette: Image.Image | None = None
         self._tolerance = 0.0
 

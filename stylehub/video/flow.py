@@ -21,6 +21,8 @@ def scene_of(content: Pixels, side: int) -> Pixels:
 
 def between(scene: Pixels, last: Pixels) -> Flow:
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    dis.setPatchStride(4)  # with these the flow is as good, in two thirds of the time
+    dis.setGradientDescentIterations(16)
     step = dis.calc(luminance(scene), luminance(last), None)  # type: ignore[call-overload]
     if np.median(np.abs(step[::8, ::8]).max(2)) < 0.15:
         # The camera stands still, so the flow in a flat sky is only noise, which would set the paint swimming.

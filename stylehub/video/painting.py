@@ -59,7 +59,10 @@ class FramePainter:
     """Stylizes the frames of one clip, in order, without flicker."""
 
     def __init__(self, plan: Plan, steadiness: float) -> None:
-        self._plan, self._steady = plan, Steadier(0 if plan.is_fixed else steadiness)
+        self._plan, steadiness = plan, 0 if plan.is_fixed else steadiness
+        # A painting is steadied before it is enlarged, for a sixth of the work. Faces are painted after that.
+        early = not plan.has_portraits and len(plan.weighted_parts) == 1 and plan.weighted_parts[0].paints
+        self._early, self._late = (Steadier(steadiness * now) for now in (early, not early))
         self.notes: list[str] | None = None  # what has held for every frame so far
         self._track: Callable[[Picture], Any] = lambda frame: None
         if plan.sought:
@@ -75,12 +78,11 @@ class FramePainter:
             return self._last[1]
         lit = Picture(fade.undone(frame.rgb), frame.alpha)
         notes: list[str] = []
-        painted = render(
-            self._plan, lit, Reporter(note=notes.append), self._palette_of(lit), self._track(lit), still=False
-        )
+        reporter, palette = Reporter(note=notes.append), self._palette_of(lit)
+        painted = render(self._plan, lit, reporter, palette, self._track(lit), steady=self._early)
         self.notes = [note for note in notes if self.notes is None or note in self.notes]
         scene = lit.resized(painted.size).rgb
-        steady = self._steady(scene, painted.rgb)
+        steady = self._late(scene, painted.rgb)
         result = steady if fade == fades.NONE else fade.redone(steady, scene, frame.resized(painted.size).rgb)
         self._last = frame, Picture(result, painted.alpha)
         return self._last[1]

@@ -181,8 +181,8 @@ def _decode(decoder: Any, packet: av.Packet, at_start: bool) -> list[av.VideoFra
 
 def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     for stream in container.streams.video:
-        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
-            check_size((stream.width or 1, stream.height or 1), f"video {path.name!r}", MAX_FRAME_PIXELS)
+        if (codec := stream.codec_context) and not stream.disposition & av.stream.Disposition.attached_pic:
+            check_size((codec.width or 1, codec.height or 1), f"video {path.name!r}", MAX_FRAME_PIXELS)
             return stream
     raise PictureError(f"{path.name!r} holds no moving picture that can be decoded. Choose a video.")
 
