@@ -6,7 +6,7 @@ highest is answered, in whatever order they arrive.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 import gradio as gr
@@ -45,9 +45,8 @@ class Question(BaseModel):
     file: str = "picture"  # which "full" is to make
 
 
-Job = Callable[
-    [Question, Inputs, OnStep], Coroutine[Any, Any, View]
-]  # a step's preview is a function that gives a View
+# The preview of a job's step is a function that gives a View, so that only the steps that are shown cost a file.
+Job = Callable[[Question, Inputs, OnStep], Coroutine[Any, Any, View]]
 DOWNLOAD = button("Download", "action primary", file="picture")
 _MARKUP = f"""
 <div class="screen">
@@ -79,7 +78,7 @@ _MARKUP = f"""
 @dataclass
 class _Turn:
     serial: int = 0
-    run: asyncio.Future[View] | None = field(default=None)
+    run: asyncio.Future[View] | None = None
 
 
 def stage(form: Form, job: Job, *, photo: bool = True, poster: str | None = None) -> None:
@@ -126,10 +125,8 @@ def _reply(turn: _Turn, question: Question, reply: Values) -> Any:
 
 def _progress(step: Step) -> Values:
     view = step.preview() if step.preview else {}
-    text = view.pop(
-        "text", f"Step {step.done} of {step.total}" if step.total else "Getting ready, or waiting for a turn…"
-    )
-    return {"view": view, "notice": {"text": text, "share": step.done / max(step.total, 1)}}
+    usual = f"Step {step.done} of {step.total}" if step.total else "Getting ready, or waiting for a turn…"
+    return {"view": view, "notice": {"text": view.pop("text", usual), "share": step.done / max(step.total, 1)}}
 
 
 def _outcome(run: asyncio.Future[View]) -> Values:

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from types import MappingProxyType
 from typing import NamedTuple
 
 from stylehub import methods
@@ -33,7 +34,7 @@ class Still(NamedTuple):
 
     request: Request  # on the reduced photo
     styles: Sequence[Chosen]
-    variations: dict[str, Values] = {}  # noqa: RUF012 (by title; never changed)
+    variations: Mapping[str, Values] = MappingProxyType({})  # by title
 
 
 class _Planned(NamedTuple):
@@ -57,23 +58,22 @@ class StillJob:
             return await self._full(inputs, planned, {}, on_step)
         if planned.slow is None:
             return await self._preview(inputs, planned, on_step)
-        sketch: View = {}
+        draft: View = {}
         if planned.slow.category == "painting":
-            sketch = await self._preview(inputs, _quick(planned), on_step)
-            sketch["text"] = f"A quick version, by another method. {planned.slow.title} comes next."
+            draft = await self._preview(inputs, _quick(planned), on_step)
+            draft["text"] = f"A quick version, by another method. {planned.slow.title} comes next."
         if gpu.SHARED:  # each run spends some of the visitor's quota
-            return sketch | {"offer": "Refine"} if sketch else {"offer": "Start", "text": "Ready."}
-        on_step(Step(preview=sketch.copy))
+            return draft | {"offer": "Refine"} if draft else {"offer": "Start", "text": "Ready."}
+        on_step(Step(preview=draft.copy))
         await asyncio.sleep(_SETTLING_SECONDS)
-        return await self._full(inputs, planned, sketch, on_step)
+        return await self._full(inputs, planned, draft, on_step)
 
     def _plan(self, inputs: Inputs) -> _Planned:
         request = (still := self.take(inputs)).request
         size = inputs.photo.full_size if self.of_photo else request.content.size
         plan = checked_plan(size, request.styles, request.params, inputs.service.limits)
-        return _Planned(
-            still, plan.result_size(size), next((one.method for one in plan.parts if one.method.slow), None)
-        )
+        slow = (part.method for part in plan.parts if part.method.slow)
+        return _Planned(still, plan.result_size(size), next(slow, None))
 
     async def _preview(self, inputs: Inputs, planned: _Planned, on_step: OnStep) -> View:
         def deliver(_: Request, result: Result) -> View:
@@ -84,21 +84,20 @@ class StillJob:
         request = replace(request, params=request.params | {"size": side})
         return await inputs.service.paint(lambda: request, deliver, lambda step: on_step(replace(step, preview=None)))
 
-    async def _full(self, inputs: Inputs, planned: _Planned, sketch: View, on_step: OnStep) -> View:
+    async def _full(self, inputs: Inputs, planned: _Planned, draft: View, on_step: OnStep) -> View:
+        service = inputs.service
+
         def take() -> Request:
             request = self.take(replace(inputs, full=True)).request
             if not self.of_photo:
                 return request
-            original = Original.read(
-                inputs.photo_path, "photo", deep=self.deep, max_pixels=inputs.service.limits.pixels
-            )
+            original = Original.read(inputs.photo_path, "photo", deep=self.deep, max_pixels=service.limits.pixels)
             return replace(request, content=original.picture, original=original)
 
         def deliver(request: Request, result: Result) -> View:
             picture, name = result.picture, self._name(inputs, planned)
-            view = self._view(
-                inputs, planned, result, "Done: {} by {} pixels in {:.2f} s.".format(*picture.size, result.seconds)
-            )
+            text = "Done: {} by {} pixels in {:.2f} s.".format(*picture.size, result.seconds)
+            view = self._view(inputs, planned, result, text)
             suffix = ".tif" if self.deep and format_of(inputs.photo_path) == "TIFF" else ".png"
             path = storage.save_lossless(picture, name, request.original, suffix)
             view["files"] = {"picture": file_value(path) | {"url": view["picture"], "href": storage.url_of(path)}}
@@ -110,17 +109,15 @@ class StillJob:
 
         def show(step: Step) -> View:
             text = f"{planned.slow.title}: step {step.done} of {step.total}" if planned.slow and step.total else None
-            view: View = sketch | {"text": text or "Making the full size, or waiting for a turn…"}
+            view: View = draft | {"text": text or "Making the full size, or waiting for a turn…"}
             # The first steps are coarser than the quick version.
-            if step.preview is not None and (not sketch or step.done > 0.6 * step.total):
+            if step.preview is not None and (not draft or step.done > 0.6 * step.total):
                 view["picture"] = storage.url_of(storage.save_view(read(step.preview)))
             return view
 
-        return await inputs.service.paint(
-            take, deliver, lambda step: on_step(replace(step, preview=partial(show, step)))
-        )
+        return await service.paint(take, deliver, lambda step: on_step(replace(step, preview=partial(show, step))))
 
-    async def _vary(self, inputs: Inputs, variations: dict[str, Values], on_step: OnStep) -> View:
+    async def _vary(self, inputs: Inputs, variations: Mapping[str, Values], on_step: OnStep) -> View:
         def plan(changes: Values, _: object) -> _Planned:
             return self._plan(inputs.changed(changes))
 

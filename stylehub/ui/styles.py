@@ -77,7 +77,7 @@ class StyleChoice:
         self._form, self._models, self._pictures = form, models, pictures
         self._named = {model.name: Chosen.of(model) for model in models}
         # Any example may be brought from another tab.
-        for file, title in {**pictures, **EXAMPLES, **pictures}.items():
+        for file, title in {**pictures, **EXAMPLES}.items():
             self._named[f"/{file}"] = Chosen(title, file=example(file), listed_as=f"/{file}")
         ready = [name for name, one in self._named.items() if not one.model or one.model.card.tested] or [OWN]
         first = first if first in ready else ready[0]
