@@ -38,6 +38,7 @@ PAINTINGS = {
     "udnie": "picabia-udnie",
     "kandinsky": "kandinsky-composition-vii",
     "engraving": "anonymous-flammarion-engraving",
+    "cubist": "kazimir-malevich-bureau-and-room-1913",
     "pencil": "unattributed-abbey-ruins-pencil",
     "pointillist": "signac-grand-canal-venice-pointillist",
 }
@@ -48,7 +49,7 @@ Scored = tuple[dict[str, float], list[Image.Image]]
 
 @functools.cache
 def painting(name: str) -> tuple[Image.Image, Any]:
-    image = Image.open(next(DATA.glob(f"s*/{name}.jpg")))  # among the styles or the scans
+    image = Image.open(next(DATA.glob(f"*/{name}.jpg")))
     return image, yardstick.Style(image)
 
 
