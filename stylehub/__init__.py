@@ -16,9 +16,6 @@ from stylehub.video import stylize_video
 # a picture takes many times longer.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-# And this. With small pages, mapping fresh memory for large tensors takes a large part of a picture's time.
-if os.path.exists("/sys/kernel/mm/transparent_hugepage"):  # noqa: PTH110
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = [
     "Cancelled",

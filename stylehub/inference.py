@@ -16,7 +16,6 @@ from torch import Tensor, nn
 
 from stylehub.errors import ParameterError, ResourceError
 from stylehub.imaging.picture import Pixels, Size
-from stylehub.nets import winograd
 from stylehub.nets.base import Network, Noise, PictureNetwork
 from stylehub.nets.layers import spans
 
@@ -66,9 +65,7 @@ def precision(device: torch.device) -> torch.dtype:
 def frozen(network: AnyModule, device: torch.device) -> AnyModule:
     """On the device, in the layout and precision that run fastest there."""
     dtype = torch.float32 if isinstance(network, Network) and network.needs_float32 else precision(device)
-    network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    winograd.allow(network.parameters())
-    return network
+    return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def as_batch(pixels: Pixels) -> Tensor:

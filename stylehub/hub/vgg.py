@@ -41,6 +41,9 @@ def _shared(device: "torch.device", variant: Variant) -> "VGG":
     import torch
 
     from stylehub import inference
+    from stylehub.nets import winograd
 
     with torch.inference_mode(False):
-        return inference.frozen(read(variant), device)
+        network = inference.frozen(read(variant), device)
+    winograd.allow(network.parameters())
+    return network

@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.errors import PictureError
-from stylehub.nets import winograd
 from stylehub.nets.base import Noise
 
 NOISE_PLANES, NOISE_STRIDE = 9, 8
@@ -82,8 +81,6 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, kernel, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.stride == (1, 1) and not torch.is_grad_enabled() and winograd.pays(x, self.weight):
-            return winograd.convolve(pad(x), self.weight, self.bias)
         return super().forward(pad(x))
 
 

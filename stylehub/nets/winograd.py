@@ -16,7 +16,7 @@ _OUT, _IN = 6, 8  # the sides of a tile of results, and of the inputs that it se
 _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # and infinity
 _STRIP_TILES = 128  # enough to feed a matrix product, and few enough to stay in the cache
 # Below these the transforms, or reading the seven times larger weights, cost more than is saved.
-_LEAST_CHANNELS, _LEAST_PIXELS = 48, 500
+_LEAST_CHANNELS, _LEAST_PIXELS = 64, 500
 _transformed = WeakTensorKeyDictionary()
 
 

@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stylehub import hub, inference, load_vgg
+from stylehub import inference, load_vgg
+from stylehub.hub import vgg
 from stylehub.nets import winograd
-from stylehub.nets.layers import seeded_noise
 
 CPU = torch.device("cpu")
 
@@ -49,14 +49,5 @@ def test_the_shared_vgg_uses_it_and_a_users_own_does_not(float32, photo):
     grain = 0.02 * torch.rand(1, 3, 128, 160, generator=torch.Generator().manual_seed(0))
     plain = run(load_vgg())
     assert not float32
-    fast = run(inference.frozen(load_vgg(), CPU))
+    fast = run(vgg._shared.__wrapped__(CPU, "vgg16"))
     assert len(float32) == 10 and error(fast[0], plain[0]) < 1e-4 and error(fast[1], plain[1]) < 1e-2
-
-
-@torch.no_grad()
-def test_a_generator_paints_the_same_with_it(float32, photo):
-    model, x = hub.resolve("udnie"), inference.to_tensor(np.array(photo.resize((320, 256))))
-    plain, fast = (
-        inference.generate(one, x, seeded_noise(0), 0) for one in (model.load(), inference.frozen(model.load(), CPU))
-    )
-    assert float32 and (fast - plain).abs().max() < 1e-3
