@@ -81,6 +81,10 @@ class Service:
             await asyncio.gather(*(one.wait(self.limits.job_seconds) for one in lacking.downloads))
             return await self.quick.run(work, on_step)
 
+    def paint_here(self, request: Request) -> Picture:
+        """On the caller's worker, and on the CPU: a shared GPU takes longer to borrow than a small picture to paint."""
+        return next(requests.paint([self.feasible(request.on_cpu())], lambda *_: None)).picture
+
     async def paint(
         self, take: Callable[[], Request], deliver: Callable[[Request, Result], T], on_step: OnStep = lambda step: None
     ) -> T:

@@ -91,6 +91,10 @@ def save_view(picture: Picture) -> Path:
     return path
 
 
+def view_url(picture: Picture) -> str:
+    return url_of(save_view(picture))
+
+
 def thumbnail(photo: Path, look: str, make: Callable[[], Picture]) -> Path:
     """Made once. An upload's path holds a salted hash of its bytes, so only who has the photo can name this file."""
     path = Path(get_upload_folder(), f"{hashlib.sha256(repr((photo, look)).encode()).hexdigest()}.jpg")

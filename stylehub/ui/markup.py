@@ -32,5 +32,10 @@ def button(inner: str, kind: str = "action", sets: Mapping[str, Any] | None = No
     return f'<button type="button" class="{kind}"{attributes}>{inner}</button>'
 
 
+def definitions(terms: Mapping[str, str]) -> str:
+    rows = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in terms.items() if text)
+    return f"<dl>{''.join(rows)}</dl>"
+
+
 def snippet(code: str) -> str:
     return f'<div class="snippet"><pre>{escape(code)}</pre>{button("Copy", "action copy")}</div>'

@@ -112,7 +112,7 @@ class StillJob:
             view: View = draft | {"text": text or "Making the full size, or waiting for a turn…"}
             # The first steps are coarser than the quick version.
             if step.preview is not None and (not draft or step.done > 0.6 * step.total):
-                view["picture"] = storage.url_of(storage.save_view(read(step.preview)))
+                view["picture"] = storage.view_url(read(step.preview))
             return view
 
         return await service.paint(take, deliver, lambda step: on_step(replace(step, preview=partial(show, step))))
@@ -136,7 +136,7 @@ class StillJob:
         return {
             "title": ", ".join(style.title for style in styles),
             "text": f"{text} {result.note}".strip(),
-            "picture": storage.url_of(storage.save_view(result.picture)),
+            "picture": storage.view_url(result.picture),
             "before": inputs[PHOTO]["url"] if self.of_photo else "",
             "offer": "",
             "download": DOWNLOAD,

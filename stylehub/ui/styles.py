@@ -77,9 +77,9 @@ class StyleChoice:
         self._form, self._models, self._pictures = form, models, pictures
         self._named = {model.name: Chosen.of(model) for model in models}
         # Any example may be brought from another tab.
-        for file, title in {**pictures, **EXAMPLES}.items():
+        for file, title in EXAMPLES.items():
             self._named[f"/{file}"] = Chosen(title, file=example(file), listed_as=f"/{file}")
-        ready = [name for name, one in self._named.items() if not one.model or one.model.card.tested] or [OWN]
+        ready = [name for name, one in self._named.items() if not one.model or one.model.card.tested]
         first = first if first in ready else ready[0]
         if label:
             titles = [(title_of(one), one.name) for one in models]
@@ -96,14 +96,14 @@ class StyleChoice:
     def box(self, label: str = "Add your own picture", role: str = "style picture") -> None:
         picture_box(self._form, self._own, label, role, sets={self.key: OWN})
 
-    def gallery(self, *, previews: bool = True, strip: bool = False) -> None:
+    def gallery(self, *, previews: bool = True) -> None:
         def tile(name: str, one: Chosen) -> Tile:
             picture = one.model.sample if one.model else storage.EXAMPLES / name[1:]
             preview = partial(self._preview, one) if previews and picture else None
             return Tile(one.title, {self.key: name}, picture, picture if one.file and previews else None, preview)
 
         def show(title: str, names: list[str], folded: bool = False) -> None:
-            tiles(self._form, title, [tile(name, self._named[name]) for name in names], folded=folded, strip=strip)
+            tiles(self._form, title, [tile(name, self._named[name]) for name in names], folded=folded)
 
         show("Ready-made styles", [one.name for one in self._models if one.card.tested])
         if self._pictures:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stylehub.errors import StyleHubError
 from stylehub.imaging.picture import Picture
-from stylehub.server import requests, storage
+from stylehub.server import storage
 from stylehub.server.requests import Request
 from stylehub.ui.form import PHOTO, Form, Values
 from stylehub.ui.inputs import Inputs
@@ -31,8 +31,7 @@ def tiles(form: Form, title: str, items: Sequence[Tile], *, folded: bool = False
         def paint() -> Picture:
             assert tile.preview is not None
             request = tile.preview(inputs)
-            small = replace(request, content=request.content.fitted(_SIDE, enlarge=False)).on_cpu()
-            return next(requests.paint([form.service.feasible(small)], lambda *_: None)).picture
+            return form.service.paint_here(replace(request, content=request.content.fitted(_SIDE, enlarge=False)))
 
         return storage.thumbnail(inputs.photo_path, repr(tile.sets), paint)
 

@@ -29,9 +29,7 @@ def notice(error: BaseException) -> dict[str, str | bool]:
         logging.getLogger(__name__).error("A job failed.", exc_info=error)
         return {"text": "That failed on the server, whose log says why.", "error": True}
     text = str(error)
-    if isinstance(
-        error, ParameterError | ResourceError
-    ):  # the others quote names of files, which must stay as they are
+    if isinstance(error, ParameterError | ResourceError):  # the others quote file names, which must stay as they are
         text = _PARAMETER.sub(lambda found: f"“{label(found[0])}”", text)
         text = _METHOD.sub(lambda found: methods.get(found[0]).title, text)
     return {"text": text, "error": not isinstance(error, Hint)}

@@ -1,6 +1,5 @@
 """How to call this server from a program."""
 
-from collections.abc import Iterable
 from html import escape
 
 from stylehub import methods
@@ -9,7 +8,7 @@ from stylehub.server.endpoint import ARGUMENTS
 from stylehub.server.requests import open_specs
 from stylehub.ui.form import Form
 from stylehub.ui.inputs import example
-from stylehub.ui.markup import heading, scripted, snippet
+from stylehub.ui.markup import definitions, heading, scripted, snippet
 
 TITLE = "API"
 # api.js puts the page's own address in place of SERVER.
@@ -36,7 +35,7 @@ def build(form: Form) -> None:
         "<p><code>/stylize</code> gives the path of a PNG. First, <code>pip install gradio_client</code>.</p>",
         snippet(code + "".join(map(_WITH_MODEL.format, ready[:1]))),
         heading("Arguments"),
-        _table(ARGUMENTS.items()),
+        definitions(ARGUMENTS),
         heading("In params, for every method"),
         _parameters(Common),
     ]
@@ -47,14 +46,10 @@ def build(form: Form) -> None:
 
 
 def _parameters(options: type[Options]) -> str:
-    rows = []
+    rows = {}
     for spec in open_specs(options):
         span = f"From {spec.low:g} to {spec.high:.10g}." if spec.low is not None and spec.high else ""
         choices = f"Of: {', '.join(map(repr, spec.choices))}." if spec.choices else ""
         default = "" if spec.default is None else f"Default: {spec.default!r}."
-        rows.append((spec.name, " ".join(filter(None, [f"{spec.help}.", span, choices, default]))))
-    return _table(rows)
-
-
-def _table(rows: Iterable[tuple[str, str]]) -> str:
-    return f"<dl>{''.join(f'<dt><code>{name}</code></dt><dd>{escape(text)}</dd>' for name, text in rows)}</dl>"
+        rows[spec.name] = " ".join(filter(None, [f"{spec.help}.", span, choices, default]))
+    return definitions(rows)

@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from stylehub.server import requests, storage
+from stylehub.server import storage
 from stylehub.server.requests import Request
 from stylehub.ui.form import TAB, Form, Values
 from stylehub.ui.markup import button, intro, scripted
@@ -32,10 +32,9 @@ def build(form: Form) -> None:
 
     def restyle(data: Any) -> str:
         picture = service.picture(data["frame"], "camera's picture")
-        # Frames are small, and a shared GPU takes longer to borrow than they take on the CPU.
-        params = {"size": min(FRAME_SIZE, max(picture.size)), "finish": "smooth", "device": "cpu"}
-        request = service.feasible(Request(picture, [service.model(data["style"])], params))
-        return storage.to_data_url(next(requests.paint([request], lambda *_: None)).picture, ".jpg")
+        params = {"size": min(FRAME_SIZE, max(picture.size)), "finish": "smooth"}
+        request = Request(picture, [service.model(data["style"])], params)
+        return storage.to_data_url(service.paint_here(request), ".jpg")
 
     async def frame(data: Any) -> Values:
         """The script calls this itself, which spares a frame the queue's delays. Nothing is written to disk."""

@@ -100,7 +100,7 @@ class _Comparison:
         entrant, note = waiting[0], f"{result.seconds:.2f} s"
         if self._scored and entrant.method:
             note += " · style {:.2f} · content {:.2f}".format(*self._scorer.style_and_content(result.picture))
-        picture = storage.url_of(storage.save_view(result.picture))
+        picture = storage.view_url(result.picture)
         self._view["cards"][waiting.pop(0).key] = entrant.card(self._inputs, note, picture)
         self._view.setdefault("picture", picture)
         self._notes[result.note] = None

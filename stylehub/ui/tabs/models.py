@@ -10,7 +10,7 @@ from stylehub.methods import DEFAULT
 from stylehub.server import storage
 from stylehub.ui import links
 from stylehub.ui.form import TAB, Form, Values
-from stylehub.ui.markup import button, scripted, snippet
+from stylehub.ui.markup import button, definitions, scripted, snippet
 from stylehub.ui.styles import PAINTINGS, Chosen
 from stylehub.ui.tabs import api, draw
 
@@ -77,12 +77,7 @@ def _card(model: Model) -> str:
     about = f"{model.name} · {model.method} · {model.size / 1e6:.1f} MB · {model.status}"
     return (
         f'<figure class="card">{sample}<figcaption><div class="title"><b>{escape(card.title)}</b>{trial}</div>'
-        f"<code>{escape(about)}</code><p>{escape(card.summary)}</p>{_listed(terms)}{snippet(model.snippet)}"
-        f'<details><summary>Scores, and the whole card</summary>{_listed(facts)}<div class="text">'
+        f"<code>{escape(about)}</code><p>{escape(card.summary)}</p>{definitions(terms)}{snippet(model.snippet)}"
+        f'<details><summary>Scores, and the whole card</summary>{definitions(facts)}<div class="text">'
         f"{_MARKDOWN.render(card.text)}</div></details></figcaption></figure>"
     )
-
-
-def _listed(facts: dict[str, str]) -> str:
-    rows = (f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in facts.items() if value)
-    return f"<dl>{''.join(rows)}</dl>"

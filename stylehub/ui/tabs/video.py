@@ -70,7 +70,12 @@ class _Film:
         text += f", and take about {_duration(seconds)}." if seconds else "."
         if seconds > self.service.limits.job_seconds:
             text += f" This server stops a job after {_duration(self.service.limits.job_seconds)}."
-        return {"title": self.chosen.title, "picture": _shown(picture), "text": text, "offer": "Make the video"}
+        return {
+            "title": self.chosen.title,
+            "picture": storage.view_url(picture),
+            "text": text,
+            "offer": "Make the video",
+        }
 
     def make(self, progress: Progress) -> View:
         def counted(done: int, total: int, preview: Any) -> bool | None:
@@ -104,7 +109,7 @@ def _clips(form: Form) -> None:
 
     async def job(question: Question, inputs: Inputs, on_step: OnStep) -> View:
         def show(step: Step) -> View:
-            return {"text": f"Frame {step.done} of {step.total}", "picture": _shown(read(step.preview))}
+            return {"text": f"Frame {step.done} of {step.total}", "picture": storage.view_url(read(step.preview))}
 
         film = await service.when_ready(lambda _: take(inputs), on_step)
         if question.action == "preview":
@@ -150,10 +155,6 @@ def _check_length(service: Service, clip: "Clip", frames: int) -> None:
 def _first_frames(clip: "Clip", count: int) -> list[Picture]:
     with contextlib.closing(clip.read(clip.size)) as frames:
         return [frame.picture for frame in itertools.islice(frames, count)]
-
-
-def _shown(picture: Picture) -> str:
-    return storage.url_of(storage.save_view(picture))
 
 
 def _duration(seconds: float) -> str:
