@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,12 @@ class Part:
     setup: Setup
     indices: list[int]
     weights: list[float]  # of its styles, among all
-    _painter: Painter | None = None
     _recoloured: tuple[Palette, Painter] | None = None
     _examples: Callable[[int], list[Example]] | None = None
 
-    @property
+    @cached_property
     def painter(self) -> Painter:
-        # Not `cached_property`: in Python 3.11 all instances share one lock, which a forked worker may find taken.
-        self._painter = self._painter or self.method.prepare(self.setup)
-        return self._painter
+        return self.method.prepare(self.setup)
 
     def painter_in(self, palette: Palette) -> Painter:
         """For the styles in these colours. The last is kept, since the frames of a video share one."""

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
 import spaces
@@ -20,7 +20,6 @@ from stylehub.core.progress import Progress
 from stylehub.errors import ResourceError, StyleHubError
 from stylehub.server.workers import Step
 
-T = TypeVar("T")
 SHARED: bool = Config.zero_gpu  # else a GPU, if there is one, is the server's own
 # A reservation counts one and a half times, against an anonymous visitor's 120 seconds a day.
 MOST_SECONDS = 60
@@ -46,7 +45,7 @@ def _too_long() -> ResourceError:
     )
 
 
-def run(work: Callable[[Progress], Iterable[T]], seconds: int, progress: Progress) -> Iterator[T]:
+def run[T](work: Callable[[Progress], Iterable[T]], seconds: int, progress: Progress) -> Iterator[T]:
     """What `work` yields, with the GPU held once, for at most `seconds`. Whatever `progress` raises stops it."""
     try:
         with contextlib.closing(_stream(work, seconds)) as messages:

@@ -7,7 +7,7 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from stylehub.errors import ModelError
 from stylehub.hub.backbones import DINO, SAM, Backbone
@@ -23,8 +23,6 @@ from stylehub.server.workers import STEP_INTERVAL, OnStep, Step
 if TYPE_CHECKING:
     from stylehub.regions.clicks import Embedding, Point
 
-T = TypeVar("T")
-
 
 class Pending(Exception):
     """The answer is not ready. The work goes on, and the same question will get it later."""
@@ -33,7 +31,7 @@ class Pending(Exception):
         self.doing, self.share = doing, share
 
 
-class _Once(Generic[T]):
+class _Once[T]:
     """A job that starts when first needed, and whose result is kept. One that failed starts afresh."""
 
     def __init__(self, job: Callable[[OnStep], Awaitable[T]]) -> None:

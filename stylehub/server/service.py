@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from stylehub import methods
 from stylehub.api import Stylizer
@@ -30,7 +30,6 @@ from stylehub.server.limits import (
 from stylehub.server.requests import Cost, Request, Result
 from stylehub.server.workers import OnStep, Step, WorkerPool
 
-T = TypeVar("T")
 BEARABLE_SECONDS = 180  # on the CPU, for a job that was refused a GPU
 
 
@@ -72,7 +71,7 @@ class Service:
         source = storage.from_data_url(value, role) if inline else storage.uploaded(value, role)
         return read(source, role, self.limits.pixels)
 
-    async def when_ready(self, work: Callable[[Progress], T], on_step: OnStep) -> T:
+    async def when_ready[T](self, work: Callable[[Progress], T], on_step: OnStep) -> T:
         """Give work to a quick worker, and again after any download that it turns out to lack."""
         try:
             return await self.quick.run(work, on_step)
@@ -85,12 +84,12 @@ class Service:
         """On the caller's worker, and on the CPU: a shared GPU takes longer to borrow than a small picture to paint."""
         return next(requests.paint([self.feasible(request.on_cpu())], lambda *_: None)).picture
 
-    async def paint(
+    async def paint[T](
         self, take: Callable[[], Request], deliver: Callable[[Request, Result], T], on_step: OnStep = lambda step: None
     ) -> T:
         return (await self.paint_all(lambda: [take()], deliver, on_step))[0]
 
-    async def paint_all(
+    async def paint_all[T](
         self, take: Callable[[], list[Request]], deliver: Callable[[Request, Result], T], on_step: OnStep
     ) -> list[T]:
         """Take requests, run them together where they need to run, and deliver each result as it comes.

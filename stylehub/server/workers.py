@@ -7,12 +7,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from stylehub.core.progress import Progress
 from stylehub.errors import Cancelled, ResourceError
 
-T = TypeVar("T")
 STEP_INTERVAL = 0.4
 
 
@@ -45,7 +44,7 @@ class WorkerPool:
         self._closed = True
         self._pool.shutdown(cancel_futures=True)
 
-    async def run(self, work: Callable[[Progress], T], on_step: OnStep = lambda step: None) -> T:
+    async def run[T](self, work: Callable[[Progress], T], on_step: OnStep = lambda step: None) -> T:
         """Wait for a turn and do the work. Cancelling this coroutine stops the work at its next step."""
         if self.is_full:
             raise ResourceError("The server is busy with other jobs of this kind. Try again in a minute.")
@@ -76,7 +75,7 @@ class WorkerPool:
             abandoned.set()
 
 
-class Task(Generic[T]):
+class Task[T]:
     """A job under way. Iterate for its latest steps, then take `future.result()`. Leaving the loop cancels it."""
 
     def __init__(self, job: Callable[[OnStep], Coroutine[Any, Any, T]]) -> None:

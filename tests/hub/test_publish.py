@@ -141,7 +141,7 @@ def test_deploy_sends_the_settings_and_nothing_private(server, cli, checkout):
     [
         ("space.yaml", "short_description: ", "short_description: " + "long " * 12, "60 characters"),
         ("space.yaml", '"3.12.12"', "3.10", "python_version"),
-        ("space.yaml", '"3.12.12"', '"3.11"', "ZeroGPU needs"),
+        ("space.yaml", '"3.12.12"', '"3.14"', "ZeroGPU needs"),
         ("space.yaml", "hardware: zero-a10g", "hardware: h9000", "t4-small"),
         ("space.yaml", "title:", "titel:", "title"),
         ("space.yaml", "title:", "[title:", "not valid YAML"),

@@ -44,7 +44,7 @@ class Space(BaseModel):
     tags: list[str] = []
     # Strings, because YAML reads a bare 3.10 as 3.1.
     sdk_version: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")]
-    python_version: Annotated[str, Field(pattern=r"^3\.(1[1-9]|[2-9]\d)(\.\d+)?$")]
+    python_version: Annotated[str, Field(pattern=r"^3\.(1[2-9]|[2-9]\d)(\.\d+)?$")]
     preload_from_hub: list[Annotated[str, Field(pattern=r"^\S+/\S+( \S+( [0-9a-f]{40})?)?$")]] = []
     hardware: SpaceHardware
     variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], str] = {}
