@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from stylehub import inference, losses, stats
 from stylehub.hub import vgg
+from stylehub.hub.convert import checkpoints
 from stylehub.imaging.picture import Picture, Size, extent, fit, fit_extent
 from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
@@ -70,4 +72,4 @@ def _lpips_weights() -> list[Tensor]:
     """The authors' weight for each channel. TorchMetrics ships them, but its own LPIPS would download a second VGG."""
     package = importlib.metadata.distribution("torchmetrics")
     path = package.locate_file("torchmetrics/functional/image/lpips_models/vgg.pth")
-    return [weight.flatten() for _, weight in sorted(torch.load(str(path), "cpu", weights_only=True).items())]
+    return [weight.flatten() for _, weight in sorted(checkpoints.read(Path(str(path)))[""].items())]

@@ -215,7 +215,7 @@ def test_the_wct_references_reconstruct_and_stylize(shared, photo, painting):
     for level in (1, 2, 3):
         plain = nn.Sequential(seeded(upstream.wct_encoder, level), seeded(upstream.wct_decoder, level))
         for part, name in zip(plain, ("vgg_normalised", "feature_invertor"), strict=True):
-            part.load_state_dict(torch.load(folder / f"{name}_conv{level}_1.pth"))
+            part.load_state_dict(torch.load(folder / f"{name}_conv{level}_1.pth", weights_only=False))
         again = network.restyle(x, lambda _, features, __: features, [level], None)
         torch.testing.assert_close(again, plain(x), atol=1e-4, rtol=0)
         assert psnr(again.clamp(0, 1) * 255, x * 255) > 22
@@ -232,6 +232,16 @@ def test_an_incomplete_wct_set_names_what_it_lacks(cli):
     assert "two decoders for level 1" in cli("import", one, one, encoder, status=1)
     assert "model=" in cli("import", two, encoder, one, "-o", "pair")
     assert hub.resolve("pair").card.architecture == {"name": "original-wct", "levels": 2}
+
+
+def test_an_old_file_gives_what_pytorch_reads_from_it():
+    torch.manual_seed(0)
+    whole = torch.randn(4, 6)
+    state = {"turned": whole.T, "part": whole[1:, ::2], "none": whole[:0], "count": torch.tensor(7)}
+    state |= {"trained": nn.Parameter(torch.randn(3).double()), "half": whole.half(), "empty": torch.ones(0).byte()}
+    extras = {"epoch": 3, "shape": whole.shape, "on": whole.device, "seen": {1}, "note": b"x"}
+    path = Path(saved({"run": {"net": state}, **extras}, _use_new_zipfile_serialization=False))
+    torch.testing.assert_close(checkpoints.read(path), {"run/net": torch.load(path, weights_only=False)["run"]["net"]})
 
 
 class _MakesAFolder:
@@ -280,9 +290,10 @@ def test_what_is_not_a_checkpoint_is_a_clear_error(suffix, photo):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["net.pth", "net.safetensors", "net.onnx"])
+@pytest.mark.parametrize("name", ["net.pth", "old.pth", "net.safetensors", "net.onnx"])
 def test_damage_anywhere_raises_only_model_errors(checkpoint, name):
     save_file(torch.load(checkpoint), "net.safetensors")
+    saved(torch.load(checkpoint), "old.pth", _use_new_zipfile_serialization=False)
     whole = {"net.pth": checkpoint.read_bytes, "net.onnx": exported}.get(name, Path(name).read_bytes)()
 
     @settings(derandomize=True, deadline=None, max_examples=25)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from stylehub.errors import ModelError
+from stylehub.hub.convert import legacy
 from stylehub.hub.folders import MAX_BYTES, check_not_a_pointer, read_safetensors
 
 # What DataParallel and torch.compile put before every key.
@@ -29,17 +30,17 @@ def read(path: Path) -> dict[str, dict[str, Tensor]]:
     elif path.suffix.lower() == ".safetensors" or head[8:10] == b'{"':
         content = read_safetensors(path.read_bytes())
     else:
-        content = _read_pickle(path)
+        content = _read_pickle(path, zipped=head.startswith(b"PK"))
     found = dict(_state_dicts(content, "", depth=2))
     if not found:
         raise ModelError("it holds no named tensors. Save the network with torch.save(network.state_dict(), ...).")
     return found
 
 
-def _read_pickle(path: Path) -> Any:
+def _read_pickle(path: Path, zipped: bool) -> Any:
     try:
         with path.open("rb") as file:
-            return torch.load(file, map_location="cpu", weights_only=True)
+            return torch.load(file, map_location="cpu", weights_only=True) if zipped else legacy.load(file)
     except Exception as error:  # a damaged pickle can raise anything
         if "TorchScript" in str(error) or (isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)):
             raise ModelError(
