@@ -34,7 +34,8 @@ def sitters(person: Share, face: Share, skin: Share, features: Share) -> Iterato
         return
     person = np.maximum(person, face)
     distance, nearest = cv2.distanceTransformWithLabels((~faces).view(np.uint8), cv2.DIST_L2, 5)
-    side = np.take(np.sqrt(np.bincount(nearest[faces])), nearest.astype(np.intp))
+    owners = nearest.astype(np.intp)
+    side = np.take(np.sqrt(np.bincount(owners[faces])), owners)
     head = np.interp(distance / side, _HEAD, (1, 0)).astype(np.float32) * (person > 0.05)
     skin, (width, height) = np.maximum(skin * person, face), size_of(face)
     near = cv2.dilate(((skin > 0.4) | (head > 0)).view(np.uint8), _MARGIN)

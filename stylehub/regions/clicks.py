@@ -184,7 +184,7 @@ def _thing(embedding: Embedding, point: Point, avoid: Sequence[Point] = ()) -> O
 
 def _judged(odds: Odds, overlap: float, point: Point, avoid: Sequence[Point]) -> _Candidate:
     """SAM's own favourite is the shirt and not the person, so size counts too. A whole that it guesses is unstable."""
-    stability = (odds > 1).sum() / max((odds > -1).sum(), 1)
+    stability = (odds > 1).sum() / (odds > -1).sum().clip(1)
     score = overlap + _WHOLE * np.log((odds > 0).mean() + 1e-4) + min(stability, _STABLE)
     odds = _without_specks(odds, point)
     return _Candidate((bool(odds[_cell(odds, point)] > 0), -len(_held(odds, avoid))), score, odds)
@@ -206,7 +206,7 @@ def _without_specks(odds: Odds, point: Point) -> Odds:
     whole = odds.clip(0).sum()
     for sign, least in ((1, _ISLAND), (-1, _HOLE)):
         _, parts = cv2.connectedComponents((sign * odds > 0).view(np.uint8), connectivity=4)
-        specks = np.bincount(parts.ravel(), np.abs(odds).ravel()) < least * whole
+        specks = np.bincount(parts.ravel().astype(np.intp), np.abs(odds).ravel()) < least * whole
         specks[0] = False
         specks[parts[_cell(odds, point)]] &= sign < 0
         odds[specks[parts]] = -sign * _SURE

@@ -62,7 +62,7 @@ def believed(odds: Odds, name: Name) -> Share:
         # The heads are less sure of a kind of thing that they have not met, so it ends halfway to its ground.
         plane = 1.5 * (plane - (plane[seeds].mean() + np.median(plane[plane < 0])) / 2 + 0.5)
     count, parts = cv2.connectedComponents((plane > -1).view(np.uint8))
-    kept = np.bincount(parts[seeds], minlength=count) > share * plane.size
+    kept = np.bincount(parts[seeds].astype(np.intp), minlength=count) > share * plane.size
     near = cv2.dilate(np.take(kept, parts.astype(np.intp)).view(np.uint8), np.ones((25, 25), np.uint8))
     plane = np.where(near, plane, _NEVER)
     return np.maximum(plane, believed(odds, Name.PERSON)) if name is Name.SUBJECT else plane

@@ -23,7 +23,8 @@ def rank_contours(painting: Pixels) -> Pixels:
         count, labels = cv2.connectedComponents(
             cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), low, high, None, True)
         )
-        strength = np.bincount(labels.ravel(), slope.ravel(), count) * (np.bincount(labels.ravel()) >= 20)
+        lines = labels.ravel().astype(np.intp)
+        strength = np.bincount(lines, slope.ravel(), count) * (np.bincount(lines) >= 20)
         strength[0] = 0
         rank = np.where(strength > 0, np.argsort(np.argsort(-strength)) + 1, 255)
         planes.append(rank.clip(0, 255).astype(np.uint8)[labels.astype(int)])
