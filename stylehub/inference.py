@@ -16,8 +16,9 @@ from torch import Tensor, nn
 
 from stylehub.errors import ParameterError, ResourceError
 from stylehub.imaging.picture import Pixels, Size
+from stylehub.nets import integers
 from stylehub.nets.base import Network, Noise, PictureNetwork
-from stylehub.nets.layers import spans
+from stylehub.nets.layers import Conv, spans
 
 WHOLE_PIXELS = 2_400_000  # up to here a picture runs in one piece
 SIDE, HALO = 1536, 128  # of a tile
@@ -62,9 +63,13 @@ def precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if fast else torch.float32
 
 
-def frozen(network: AnyModule, device: torch.device) -> AnyModule:
+def frozen[AnyModule: nn.Module](network: AnyModule, device: torch.device) -> AnyModule:
     """On the device, in the layout and precision that run fastest there."""
     dtype = torch.float32 if isinstance(network, Network) and network.needs_float32 else precision(device)
+    # Generators alone: whitening would amplify the rounding.
+    if device.type == "cpu" and dtype == torch.float32 and isinstance(network, PictureNetwork):
+        for layer in (one for one in network.modules() if isinstance(one, Conv)):
+            layer.may_round = integers.available()
     return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -3,14 +3,16 @@
 None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
 """
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.errors import PictureError
+from stylehub.nets import integers
 from stylehub.nets.base import Noise
 
 NOISE_PLANES, NOISE_STRIDE = 9, 8
@@ -77,10 +79,14 @@ def spread(noise: Tensor) -> Tensor:
 class Conv(nn.Conv2d):
     """A 3x3 convolution, or a 4x4 one that halves the picture."""
 
+    may_round = False  # to integers. One that halves never does: its errors would reach every level below
+
     def __init__(self, inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> None:
         super().__init__(inputs, outputs, kernel, stride)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.may_round and self.stride == (1, 1) and integers.pays(x, self.weight):
+            return integers.convolve(x, self.weight, cast(Tensor, self.bias))
         return super().forward(pad(x))
 
 
