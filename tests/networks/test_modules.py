@@ -113,6 +113,7 @@ def test_lpips_agrees_with_torchmetrics(monkeypatch):
         layer.load_state_dict({"weight": weight, "bias": bias})
     monkeypatch.setattr(lpips, "_get_tv_model_features", lambda *args, **kwargs: features, raising=False)
     monkeypatch.setattr(lpips, "_get_net", lambda *args, **kwargs: features, raising=False)  # its name up to 1.7
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # for TorchMetrics to read its own old file
     content = CASTLE.resize((200, 136))
     for result in (stylize(content, "udnie"), content.resize((100, 68)).resize(content.size), content):
         expected = lpips.learned_perceptual_image_patch_similarity(batch(content), batch(result), "vgg", normalize=True)
