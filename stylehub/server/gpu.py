@@ -12,9 +12,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import gradio as gr
 import spaces
 from spaces.config import Config
+from spaces.zero.errors import ZeroGPUException
 
 from stylehub.core.progress import Progress
 from stylehub.errors import ResourceError, StyleHubError
@@ -56,8 +56,10 @@ def run[T](work: Callable[[Progress], Iterable[T]], seconds: int, progress: Prog
                     raise message
                 else:
                     yield message
-    except (gr.Error, RuntimeError) as error:  # by its title, since its message may be HTML
-        raise Refused(f"No GPU could be had ({getattr(error, 'title', 'ZeroGPU failed')})") from None
+    except ZeroGPUException as error:  # by its title, since its message may be HTML
+        raise Refused(f"No GPU could be had ({error.detail['title']})") from None
+    except RuntimeError:
+        raise Refused("No GPU could be had (ZeroGPU failed)") from None
 
 
 @spaces.GPU(duration=lambda work, seconds: seconds)

@@ -1,8 +1,9 @@
-"""Where Gradio's server is not fit for strangers as it comes: large requests, cancels and files given by address."""
+"""Where Gradio's server is not fit as it comes: large requests, cancels, files given by address, and ZeroGPU."""
 
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import gradio as gr
 from gradio.data_classes import CancelBody
@@ -78,3 +79,18 @@ def refusing_addresses() -> Iterator[None]:
         yield
     finally:
         gr.processing_utils.async_ssrf_protected_download = own
+
+
+@contextlib.contextmanager
+def wrapping_requests() -> Iterator[None]:
+    """Gradio gives a component's server function a bare request where it promises its own, and ZeroGPU fails on it."""
+
+    def with_locals(*arguments: Any, request: Request | gr.Request | None, **named: Any) -> Any:
+        return own(*arguments, request=gr.Request(request) if isinstance(request, Request) else request, **named)
+
+    own: Any = gr.utils.get_function_with_locals
+    gr.utils.get_function_with_locals = with_locals  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        gr.utils.get_function_with_locals = own

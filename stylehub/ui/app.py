@@ -34,7 +34,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are deleted then too
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one
     gr.set_static_paths([storage.EXAMPLES, *filter(None, (model.sample for model in service.models.values()))])
-    with guards.refusing_addresses(), storage.private_folder(), contextlib.closing(service):
+    with guards.refusing_addresses(), guards.wrapping_requests(), storage.private_folder(), contextlib.closing(service):
         download = service.dino.start()
         if gpu.SHARED:  # a worker that is forked in the middle of an import would wait for its end for ever
             _warm_up()
