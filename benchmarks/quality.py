@@ -39,6 +39,7 @@ PAINTINGS = {
     "kandinsky": "kandinsky-composition-vii",
     "engraving": "anonymous-flammarion-engraving",
     "cubist": "kazimir-malevich-bureau-and-room-1913",
+    "watercolour": "bulwer-horstead-mill-watercolour",
     "pencil": "unattributed-abbey-ruins-pencil",
     "pointillist": "signac-grand-canal-venice-pointillist",
 }

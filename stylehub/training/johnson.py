@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from stylehub.errors import ParameterError
 from stylehub.hub import catalogue
 from stylehub.imaging.colour import is_grey
-from stylehub.imaging.picture import Pixels, fit
+from stylehub.imaging.picture import Picture, Pixels, fit
 from stylehub.imaging.reading import read
 from stylehub.inference import to_tensor
 from stylehub.losses import total_variation
@@ -26,7 +28,15 @@ ARCHITECTURE = {
 }
 
 _EXAMPLE_PHOTOS = ("castle", "river", "mountains", "red-panda", "dandelions", "print")
-_RIM = 0.02  # of a scan, which often holds a sliver of frame or wall
+_INSIDE_THE_RIM = 0.02, 0.02, 0.98, 0.98  # a scan often holds a sliver of frame or wall
+
+
+def _part(painting: Picture, long_side: int, box: Sequence[float]) -> Pixels:
+    width, height = (max(length, 36) for length in fit(painting.size, long_side))
+    left, top, right, bottom = (round(share * length) for share, length in zip(box, (width, height) * 2, strict=True))
+    if min(right - left, bottom - top) < 32:
+        raise ParameterError("That part of the painting is under 32 pixels across. Give left, top, right, bottom.")
+    return painting.resized((width, height)).rgb[top:bottom, left:right]
 
 
 class _Aims:
@@ -60,11 +70,7 @@ class Johnson(Recipe):
         super().__init__(settings, device)
         if device.type == "cpu" and not settings.learning_rate:
             self.learning_rate /= 2  # the batch is a quarter of a GPU's
-        painting = read(style, "style").filled()
-        width, height = fit(painting.size, settings.style_size)
-        left, top = round(width * _RIM), round(height * _RIM)
-        sized = painting.resized((max(width, 36), max(height, 36))).rgb
-        self.painting = sized[top : -top or None, left : -left or None]
+        self.painting = _part(read(style, "style").filled(), settings.style_size, settings.part or _INSIDE_THE_RIM)
         photos = data or [catalogue.EXAMPLES / f"{name}.jpg" for name in _EXAMPLE_PHOTOS]
         self.photos = sampling.Photos(photos, portraits or [catalogue.EXAMPLES / "astronaut.jpg"])
         self.settings = settings
@@ -94,16 +100,20 @@ class Johnson(Recipe):
         photos, result = jittered(batch[0], self.generate(self.networks[0], batch[0]))
         settings, scales = self.settings, self.at_two_scales(result.clamp(0, 1))
         if settings.colour:
-            pieces = self.at_two_scales(losses.in_colours_of(batch[1], batch[0]))
+            pieces = self.at_two_scales(losses.in_colours_of(batch[1], losses.thinned(batch[0], settings.wash)))
             aims, real = _Aims(pieces), pieces[0]
         else:
             aims, real = self.aims, self.features(batch[1])
         features = scales[0]
         style, matching = aims.style(features), aims.matching(scales)
-        content, kept = self.layout(features, self.features(photos))
+        if settings.loose:
+            content, kept = self.layout(scales[1], self.features(F.avg_pool2d(photos, 2)))
+        else:
+            content, kept = self.layout(features, self.features(photos))
         total = style + settings.matching * matching + content + 0.1 * losses.tone_loss(result, photos)
         total = total + losses.gamut_loss(result) + 0.5 * total_variation(result) + losses.grid_loss(result, features)
-        total = total + settings.colour * losses.colour_loss(result, photos)
+        total = total + settings.colour * losses.colour_loss(result, losses.thinned(photos, settings.wash))
+        total = total + settings.tone * losses.tone_loss(torch.cat([*result], 1)[None], torch.cat([*photos], 1)[None])
         if count := self.photos.portraits_among(self.batch):
             total = total + settings.restraint / 20 * losses.likeness_loss(result[:count], photos[:count])
         if self.grey:  # else the content loss keeps a wash of the photo's colours

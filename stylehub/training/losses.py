@@ -111,6 +111,12 @@ def in_colours_of(painting: Tensor, photos: Tensor) -> Tensor:
     return (painting + F.interpolate(change - luminance(change), painting.shape[2:], mode="bilinear")).clamp(0, 1)
 
 
+def thinned(photos: Tensor, share: float) -> Tensor:
+    """Lighter, as paint is with water, and no less colourful."""
+    light = luminance(photos)
+    return (photos + light ** (1 - share) - light).clamp(0, 1)
+
+
 def _around(x: Tensor, size: int) -> Tensor:
     return F.avg_pool2d(x.contiguous(), size, 1, size // 2, count_include_pad=False)
 

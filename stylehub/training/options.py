@@ -1,6 +1,6 @@
 """The settings of each recipe. Free of PyTorch, so that the command line can list them at once."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -26,10 +26,19 @@ class Training(Options):
 
 class Johnson(Training):
     style_size: int = Field(700, ge=64, le=2048, description="Long side of the painting; larger gives larger strokes")
+    part: tuple[Annotated[float, Field(ge=0, le=1)], ...] | None = Field(
+        None,
+        min_length=4,
+        max_length=4,
+        description="Learn from this part alone: left, top, right, bottom, from 0 to 1",
+    )
     layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    loose: bool = Field(False, description="Judge the layout at half size, so that fine detail gives way to strokes")
+    tone: float = Field(0, ge=0, le=100, description="Weight of keeping a dark photo darker than a light one")
     matching: float = Field(3, ge=0, le=100, description="Weight of matching each place to one in the painting")
     restraint: float = Field(6, ge=0, le=100, description="Weight against motifs on the faces in the portraits")
     colour: float = Field(0, ge=0, le=100, description="Weight of keeping the photo's colours; 4 keeps them")
+    wash: float = Field(0, ge=0, le=0.9, description="How far the kept colours are thinned, as on white paper")
     adversarial: float = Field(
         0.06, ge=0, le=1, description="Weight of the loss that asks for the painting's brushwork"
     )

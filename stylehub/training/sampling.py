@@ -17,6 +17,7 @@ from stylehub.imaging.picture import Pixels
 from stylehub.imaging.reading import read
 
 IN_MEMORY = 2048  # decoded pictures kept for each collection; a larger one is read again as needed
+MATTES = "mattes"
 log = logging.getLogger("stylehub")
 Rng = np.random.Generator
 
@@ -28,7 +29,9 @@ def load(path: Path, short_side: int) -> Pixels:
 
 
 def files_in(folder: Path) -> list[Path]:
-    if not (files := [folder] if folder.is_file() else list_folder(folder).pictures):
+    """A folder's pictures, less the mattes that may lie with portraits."""
+    found = [folder] if folder.is_file() else list_folder(folder).pictures
+    if not (files := [file for file in found if file.parent != folder / MATTES]):
         raise PictureError(f"There are no pictures in {folder}. Name a folder of JPEG, PNG or other picture files.")
     return files
 
