@@ -3,7 +3,6 @@
 None of them normalises. What a network needs to know of the whole picture is handed to it, so tiles join exactly.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 

@@ -270,7 +270,7 @@ class HostTraffic(TorchDispatchMode):
 def test_a_step_can_be_recorded_as_a_cuda_graph(folders, kind):
     cpu, data = torch.device("cpu"), [folders / "photos"]
     if kind == "colour":
-        settings = options.Johnson(crop=64, batch=2, colour=8, style_size=96, start_from="scratch")
+        settings = options.Johnson(crop=64, batch=2, colour=8, wash=0.4, loose=True, tone=1, start_from="scratch")
         recipe = Johnson(settings, cpu, folders / "red/castle.png", data, data)
     else:
         recipe = Wct(options.Wct(crop=64, batch=2), cpu, [folders / "red"], data, data)
