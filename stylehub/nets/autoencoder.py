@@ -5,7 +5,8 @@ encodes again between levels. Here each decoder block returns to the level below
 decoded once.
 
 With `code`, the decoder also knows which style it paints, as in Ghiasi et al. 2017: a learned level 0, whose mean
-over the style gates the blocks of levels 3 to 5.
+over the style gates the blocks of levels 3 to 5. With `patches`, levels 3 and 4 each have a style decorator, which
+describes a patch by that many numbers.
 """
 
 from collections.abc import Collection, Sequence
@@ -16,6 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.nets.base import EncoderDecoder, Recolour
+from stylehub.nets.decorator import Decorator
 from stylehub.nets.layers import (
     NOISE_PLANES,
     Conv,
@@ -94,7 +96,9 @@ class Autoencoder(EncoderDecoder):
     multiple = 16
     ridge = 2e-3  # the decoder is trained with it
 
-    def __init__(self, widths: Sequence[int], before: Sequence[int], after: Sequence[int], code: int = 0) -> None:
+    def __init__(
+        self, widths: Sequence[int], before: Sequence[int], after: Sequence[int], code: int = 0, patches: int = 0
+    ) -> None:
         """`before` counts the decoder's residual blocks at levels 2 to 5, and `after` on arrival at 2 to 4."""
         super().__init__()
         steps = zip(pairwise([3, *widths]), (0, 1, 1, 2, 2), strict=True)
@@ -107,6 +111,8 @@ class Autoencoder(EncoderDecoder):
         # none, or training copies the photo through them.
         self.keep = nn.ParameterDict({str(n): torch.full((widths[n - 1],), 0.3 * n - 0.8) for n in (3, 4)})
         self.noise = nn.Conv2d(NOISE_PLANES, widths[2], 1)
+        if patches:
+            self.decorators.update({str(n): Decorator(widths[n - 1], patches) for n in (3, 4)})
         self.code = code
         if code:
             self.coder = nn.Sequential(nn.Conv2d(sum(widths[:4]), 256, 1), nn.ReLU(), nn.Conv2d(256, code, 1))
@@ -114,12 +120,12 @@ class Autoencoder(EncoderDecoder):
             self.deep_noise = nn.Conv2d(NOISE_PLANES, widths[3], 1)
 
     def encode(self, picture: Tensor) -> dict[int, Tensor]:
-        features = self._encode(picture, self.levels)
+        features = self.encode_to(self.levels, picture)
         if self.code:
             features[0] = self.coder(torch.cat([F.avg_pool2d(features[n], 2 ** (4 - n)) for n in range(1, 5)], 1))
         return features
 
-    def _encode(self, picture: Tensor, top: int) -> dict[int, Tensor]:
+    def encode_to(self, top: int, picture: Tensor) -> dict[int, Tensor]:
         features = {1: self.encoders[0](picture)}
         for level in range(2, top + 1):
             features[level] = in_strips(self.encoders[level - 1], features[level - 1], 4)
@@ -136,7 +142,7 @@ class Autoencoder(EncoderDecoder):
     def restyle(self, picture: Tensor, recolour: Recolour, levels: Collection[int], noise: Tensor) -> Tensor:
         """Every level on the way is recoloured, among `levels` or not: the decoder has seen nothing else."""
         top, code = max(levels), None
-        content = self._encode(picture, top)
+        content = self.encode_to(top, picture)
         x = content[top]
         if self.code:  # colouring a blank gives the mean of each place's style
             blank = x.new_zeros(len(x), *noise.shape[2:], self.code).permute(0, 3, 1, 2)

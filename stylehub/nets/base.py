@@ -42,6 +42,10 @@ class EncoderDecoder(Network):
     levels: int
     ridge = 1e-5  # on both sides of a transform of its features, relative to their mean variance
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.decorators = nn.ModuleDict()  # by level, for a decoder that was trained with them
+
     @abstractmethod
     def encode(self, picture: Tensor) -> dict[int, Tensor]:
         """The features at each level, from 1. Level 0, if there is one, is the style's code."""

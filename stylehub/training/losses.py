@@ -17,6 +17,7 @@ from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
 Features = Mapping[str, Tensor]
 LAYERS = (*STYLE_LAYERS, CONTENT_LAYER)
+SHALLOW_LAYERS = (*STYLE_LAYERS[:4], CONTENT_LAYER)
 # A typical photo's distance from a painting at each layer, over the size of the painting's features.
 _TYPICAL_DISTANCE = dict(zip(STYLE_LAYERS, (0.65, 0.53, 0.62, 0.85, 1.25), strict=True))
 _HEAD_SHARES = (0.08, 0.14, 0.22, 0.31, 0.25)  # the deep heads judge shapes, which take longest to learn
@@ -29,11 +30,15 @@ def _sampled(features: Tensor) -> Tensor:
     return features[:, :, ::3, ::3] if features.shape[1] == 64 else features
 
 
+def _styled(features: Features) -> list[str]:
+    return [layer for layer in STYLE_LAYERS if layer in features]
+
+
 def style_loss_for(style: Features) -> Callable[[Features], Tensor]:
     """The style loss over all layers, scaled so that an untouched photo scores about 1 at each."""
     first = style[STYLE_LAYERS[0]]
     rough = first.dtype if first.is_cpu else None  # on a CPU the exact form is a large part of a step
-    losses = {layer: StyleLoss(_sampled(style[layer]), rough=rough) for layer in STYLE_LAYERS}
+    losses = {layer: StyleLoss(_sampled(style[layer]), rough=rough) for layer in _styled(style)}
     return lambda features: torch.stack(
         [loss(_sampled(features[layer])) / _TYPICAL_DISTANCE[layer] for layer, loss in losses.items()]
     ).mean()
@@ -45,18 +50,17 @@ class MatchingLoss:
     Each picture of a batch has its own painting, unless they are `pooled`: then together they cover all the views.
     """
 
-    _STACKS = tuple(pairwise(STYLE_LAYERS[1:]))  # each on the grid of its deeper layer
-
     def __init__(self, style: Features, pooled: bool = False) -> None:
         self._pooled = pooled
+        self._stacks = list(pairwise(_styled(style)[1:]))  # each on the grid of its deeper layer
         self._samples = 1024 * (2 if pooled and style[STYLE_LAYERS[0]].is_cuda else 1)
-        banks = [self._columns(style, stack).float() for stack in self._STACKS]
+        banks = [self._columns(style, stack).float() for stack in self._stacks]
         centres = [bank.mean(1, keepdim=True) for bank in banks]
         self._banks = [(centre, F.normalize(bank - centre, dim=2)) for centre, bank in zip(centres, banks, strict=True)]
 
     def __call__(self, features: Features) -> Tensor:
         distances = []
-        for stack, (centre, bank) in zip(self._STACKS, self._banks, strict=True):
+        for stack, (centre, bank) in zip(self._stacks, self._banks, strict=True):
             columns = self._columns(features, stack)
             queries = F.normalize(self._some(columns).float() - centre, dim=2)
             with torch.no_grad():
@@ -181,7 +185,7 @@ class Discriminator(nn.Module):
         # Logistic, as in Pix2Pix. CycleGAN's least squares and pool of old fakes steady a discriminator on pixels;
         # these heads are held by spectral norm, on features that never change.
         fooling, judging = [], []
-        for layer, share in zip(STYLE_LAYERS, _HEAD_SHARES, strict=True):
+        for layer, share in zip(_styled(fake), _HEAD_SHARES, strict=False):
             head: Any = self.heads[layer]
             live = [(conv.weight, conv.bias) for conv in head]
             live[0] = live[0][0] / SCALES[layer], live[0][1]

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from stylehub.inference import precision
+from stylehub.nets.decorator import Decorator
 from stylehub.nets.layers import Gated, Residual, ToPicture
 from stylehub.stats import polar
 
@@ -32,6 +35,18 @@ def initialise(network: nn.Module) -> None:
             module.weight.copy_(0.03 * module.weight[::4].repeat_interleave(4, 0))
 
 
+@torch.no_grad()
+def start_decorator(decorator: Decorator, features: Tensor) -> None:
+    """Describe a patch by its principal components on these features, so that matches are sound from the first step."""
+    patches = F.unfold(features - features.mean((2, 3), keepdim=True), 4, stride=2).mT.flatten(0, 1)
+    variances, axes = (part[..., -decorator.key.out_channels :] for part in torch.linalg.eigh(patches.T.cov()))
+    axes = axes.T.reshape(decorator.key.weight.shape)
+    decorator.key.weight.copy_(axes * (variances / variances.median())[:, None, None, None] ** -0.25)
+    decorator.value.weight.copy_(axes)
+    decorator.paste.weight.copy_(axes / 2)  # four patches overlap, and the gate starts half open
+    decorator.gate.weight.zero_()
+
+
 class Muon(torch.optim.Optimizer):
     """Momentum with each convolution's update made orthogonal (Jordan et al. 2024).
 
@@ -52,11 +67,11 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["velocity"] = torch.zeros_like(gradient)
             direction = gradient.lerp_(state["velocity"].lerp_(gradient, 1 - group["momentum"]), group["momentum"])
-            flat = direction.flatten(2)
+            flat = direction.flatten(2).to(precision(direction.device))  # a rough rotation is enough
             update = polar(flat, 5, 0) if flat.shape[1] <= flat.shape[2] else polar(flat.mT, 5, 0).mT
             # Scaled to the size of a typical Adam step, so that one learning rate serves both.
             size = 0.2 * max(flat.shape[1:]) ** 0.5 * group["lr"]
-            changes = (update * size).reshape(direction.shape).permute(0, 1, 4, 2, 3).unbind()
+            changes = (update.to(direction) * size).reshape(direction.shape).permute(0, 1, 4, 2, 3).unbind()
             torch._foreach_mul_(parameters, 1 - 0.02 * group["lr"])
             torch._foreach_sub_(parameters, changes)
 

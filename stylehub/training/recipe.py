@@ -33,6 +33,8 @@ class Recipe(nn.Module):
     own_switches: ClassVar[tuple[str, ...]] = ()  # of its architecture, which a starting model does not overrule
     shapes: ClassVar[dict[str, tuple[int, int]]]  # (batch, crop) on "cpu" and on "gpu"
 
+    layers: tuple[str, ...] = LAYERS
+
     def __init__(self, options: Training, device: torch.device) -> None:
         super().__init__()
         self.device = device
@@ -91,7 +93,7 @@ class Recipe(nn.Module):
         return made
 
     def features(self, picture: Tensor) -> Features:
-        return vgg.load(self.device)(picture, LAYERS)
+        return vgg.load(self.device)(picture, self.layers)
 
     def at_two_scales(self, picture: Tensor) -> list[Features]:
         """Strokes show at full size, and a painting's larger shapes at half."""

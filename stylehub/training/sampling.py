@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,8 +87,18 @@ class Photos:
         return (count + 2) // 4 if self._portraits else 0
 
     def crops(self, count: int, side: int, rng: Rng) -> list[Pixels]:
+        return [photo_crop(picture, side, rng) for picture in self._draw(count, rng)]
+
+    def views(self, count: int, side: int, rng: Rng) -> list[Pixels]:
+        """Crops that can stand for a whole photo. Whitening a patch of bare wall would only blow up its noise."""
+        return [
+            max((crop(picture, side, rng, 2 ** rng.uniform(-1, 0.3)) for _ in range(2)), key=np.std)
+            for picture in self._draw(count, rng)
+        ]
+
+    def _draw(self, count: int, rng: Rng) -> Iterator[Pixels]:
         sources = (self._portraits if n < self.portraits_among(count) else self._photos for n in range(count))
-        return [photo_crop(source.draw(rng), side, rng) for source in sources if source]
+        return (source.draw(rng) for source in sources if source)
 
 
 def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0) -> Pixels:

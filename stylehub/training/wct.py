@@ -10,15 +10,16 @@ from torch import Tensor, nn
 
 from stylehub import stats
 from stylehub.imaging.picture import Pixels
-from stylehub.training import losses, options, patterns, pruning, sampling
+from stylehub.training import losses, optimizers, options, patterns, pruning, sampling
 from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE = {
     "name": "autoencoder",
     "widths": [16, 32, 64, 128, 128],
-    "before": [1, 2, 5, 2],
+    "before": [1, 2, 2, 1],
     "after": [0, 1, 1],
     "code": 48,
+    "patches": 128,
 }
 _INVERSION_STEPS, _INVERSION_SHARE = 600, 0.2
 
@@ -26,7 +27,8 @@ _INVERSION_STEPS, _INVERSION_SHARE = 600, 0.2
 class Wct(Recipe):
     method = "wct"
     rate = 3e-3
-    shapes: ClassVar = {"cpu": (2, 192), "gpu": (8, 256)}
+    layers = losses.SHALLOW_LAYERS
+    shapes: ClassVar = {"cpu": (2, 160), "gpu": (8, 256)}
 
     def __init__(
         self,
@@ -46,6 +48,10 @@ class Wct(Recipe):
             rng = sampling.seeded(settings.seed)
             pictures = torch.cat([part for _ in range(8) for part in self.batch_of(rng)])
             pruning.prune_into([m for m in network.encoders.modules() if isinstance(m, nn.Conv2d)], pictures)
+            with torch.no_grad():
+                codes = network.encode(pictures)
+            for level, decorator in network.decorators.items():
+                optimizers.start_decorator(decorator, codes[int(level)])
             last = network.decoders[0].weight.detach().zero_()
             last[range(3), range(3), 1, 1] = 1 / pruning.COLOUR_GAIN
         network.encoders.requires_grad_(False)
@@ -54,7 +60,7 @@ class Wct(Recipe):
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:
         makers = [patterns.abstract if rng.random() < 0.12 else patterns.varied for _ in range(self.batch)]
         styles = [make(self.paintings.draw(rng), self.crop, rng) for make in makers]
-        return [self.photos.crops(self.batch, self.crop, rng), styles]
+        return [self.photos.views(self.batch, self.crop, rng), styles]
 
     def kind_of_step(self, step: int, progress: float) -> Hashable:
         if self.from_scratch and step < _INVERSION_STEPS and progress < _INVERSION_SHARE:
@@ -66,7 +72,8 @@ class Wct(Recipe):
         if kind == "inversion":
             inversion = self._inversion(torch.cat([photos[::2], styles[::2]]))
             return inversion, {"inversion": inversion}
-        inversion = self._inversion(torch.cat([photos[:1], styles[:1]]))
+        # From here on a transform follows every deeper block, and whitening makes the scale of its output moot.
+        inversion = self._inversion(torch.cat([photos[:1], styles[:1]]), levels=1)
         # The fine levels finish a first pass on a large picture, so they learn on one.
         under = photos
         if kind == "fine":
@@ -80,9 +87,9 @@ class Wct(Recipe):
         matching = torch.stack([losses.MatchingLoss(a)(b) for a, b in zip(targets, scales, strict=True)]).mean()
         content, kept = self.layout(features, self.features(photos))
         total = style + settings.matching * matching + content + 0.08 * losses.tone_loss(result, photos)
-        total = total + losses.gamut_loss(result) + losses.grid_loss(result, features) + 0.03 * inversion
+        total = total + losses.gamut_loss(result) + losses.grid_loss(result, features) + 0.4 * inversion
         if count := self.photos.portraits_among(self.batch):
-            total = total + 0.15 * losses.likeness_loss(result[:count], photos[:count])
+            total = total + 0.35 * losses.likeness_loss(result[:count], photos[:count])
         total = total + self.adversarial_loss(targets[0], features, settings.adversarial)
         return total, {"style": style, "matching": matching, "layout": kept, "inversion": inversion}
 
@@ -94,19 +101,23 @@ class Wct(Recipe):
                 step = 3 if level == 1 else 1
                 both = (x[:, :, ::step, ::step] for x in (features, codes[level]))
                 source, target = (stats.moments(x).gaussian(network.ridge) for x in both)
-                return stats.transport(source, target, "zca" if kind == "zca" else "optimal", steps=6)(features)
+                moved = stats.transport(source, target, "zca" if kind == "zca" else "optimal", steps=6)(features)
+            if kind != "optimal" or str(level) not in network.decorators:
+                return moved
+            decorator = network.decorators[str(level)]
+            return decorator(moved, decorator.patches(codes[level]))
 
         with self.autocast():
             codes = network.encode(styles)
             return network.restyle(photos, recolour, range(1, 4 if kind == "fine" else 6), self.noise(photos)).float()
 
-    def _inversion(self, pictures: Tensor) -> Tensor:
+    def _inversion(self, pictures: Tensor, levels: int = 5) -> Tensor:
         """Each block undoes its level, and what it returns encodes to the same features again, or it would blur."""
         network: Any = self.networks[0]
         with self.autocast():
-            codes = network.encode(pictures)
+            codes = network.encode_to(levels, pictures)
             terms = [20 * F.l1_loss(network.decode(1, codes[1], codes[1]).float(), pictures)]
-            for level in range(2, 6):
+            for level in range(2, levels + 1):
                 below = network.decode(level, codes[level], codes[level])
                 again = network.encoders[level - 1](below)
                 terms += [

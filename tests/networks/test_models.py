@@ -69,7 +69,7 @@ def test_tiles_agree_with_the_whole_picture(style, monkeypatch):
 
 @pytest.mark.parametrize("name", ["wct", *JOHNSON, *CYCLEGAN, "facades", "sketch"])
 def test_models_are_small(name):
-    assert hub.resolve(name).size <= (1.5e6 if name in JOHNSON else 4e6)
+    assert hub.resolve(name).size <= (1.5e6 if name in JOHNSON else 8e6 if name == "wct" else 4e6)
 
 
 def test_a_collection_takes_little_arithmetic():

@@ -1,7 +1,9 @@
 """Whitening and colouring (Li et al. 2017) through any `EncoderDecoder`."""
 
-from collections.abc import Callable, Collection, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,11 +12,18 @@ from stylehub import inference, resampling, stats
 from stylehub.imaging.picture import Share, Size, extent, fit, resize
 from stylehub.inference import size_of
 from stylehub.nets.base import EncoderDecoder
+from stylehub.nets.decorator import Patches
 from stylehub.nets.layers import check_batch, seeded_noise
 
-Statistics = dict[int, stats.Gaussian]  # a style's, at each level
 _SAMPLES = 30_000  # positions from which a level's statistics are taken
 _ONE_PASS, _FINISHING_LEVEL = 600, 3
+
+
+class Statistics(NamedTuple):
+    """A style's, by level."""
+
+    gaussians: dict[int, stats.Gaussian]
+    patches: dict[int, Patches]
 
 
 class WctModule(nn.Module):
@@ -39,9 +48,12 @@ class WctModule(nn.Module):
 def analyse(network: EncoderDecoder, style: Tensor, opacity: Share | None = None) -> Statistics:
     planes = [style] if opacity is None else [style, inference.as_batch(opacity)]
     style, *masks = (_padded(inference.mosaic(x) if inference.is_large(x) else x, network) for x in planes)
-    return {
-        level: _gaussian(network, found, *masks) for level, found in network.encode(network.as_input(style)).items()
-    }
+    found, patches = network.encode(network.as_input(style)), {}
+    decorators: Any = network.decorators
+    for level in map(int, decorators):
+        covered = (stats.weights_for(found[level], mask) for mask in masks)
+        patches[level] = decorators[str(level)].patches(found[level], *covered)
+    return Statistics({level: _gaussian(network, features, *masks) for level, features in found.items()}, patches)
 
 
 def _gaussian(network: EncoderDecoder, features: Tensor, mask: Tensor | None = None) -> stats.Gaussian:
@@ -63,6 +75,7 @@ class Transfer:
     strength: float = 1.0
     seed: int = 0
     stroke_size: float = 1.0
+    decorates: bool = True  # a finishing pass would take far longer for it, and look the same
     weights: Sequence[float] | None = (1.0,)  # of a blend; None if each style has a region
     # At a given size, how much each pixel counts: a plane for each region, or one for a blend, or none.
     masks: Callable[[Size], list[Share]] = lambda size: []
@@ -75,7 +88,7 @@ class Transfer:
         under = resampling.underpaint(self._pass, content, min(max(side // 2, 448 / self.stroke_size**0.75), side), 0.6)
         if (share := 3 * self.strength) < 1:  # a faint style must not cost the photo its sharpness
             under = resampling.mix(content, under, share)
-        return replace(self, levels=fine, strength=self.strength**2)._pass(under)
+        return replace(self, levels=fine, strength=self.strength**2, decorates=False)._pass(under)
 
     def _pass(self, content: Tensor) -> Tensor:
         network, size, noise = self.network, size_of(content), seeded_noise(self.seed)
@@ -87,7 +100,8 @@ class Transfer:
             def recolour(level: int, features: Tensor, own: Tensor) -> Tensor:
                 if level not in maps:
                     maps[level] = self._fit(styles, level, features, own, masks)
-                moved = _by_region(maps[level], features, masks)
+                each = (self._decorated(affine(features), level, styles, n) for n, affine in enumerate(maps[level]))
+                moved = _by_region(each, masks)
                 return moved if self.strength == 1 else torch.lerp(own, moved, self.strength)
 
             return network.restyle(x, recolour, self.levels, field.to(x))
@@ -107,7 +121,7 @@ class Transfer:
             return [stats.transport(_gaussian(self.network, features), _gaussian(self.network, own), "optimal")]
         sources = [_gaussian(self.network, features, mask) for mask in masks] or [_gaussian(self.network, features)]
         maps = [
-            stats.transport(sources[0 if self.weights else n], style[level], self.transform)
+            stats.transport(sources[0 if self.weights else n], style.gaussians[level], self.transform)
             for n, style in enumerate(styles)
         ]
         if self.weights is None:
@@ -115,12 +129,21 @@ class Transfer:
         weighted = ([w * t for w, t in zip(self.weights, part, strict=True)] for part in zip(*maps, strict=True))
         return [stats.Affine(*(torch.stack(part).sum(0) for part in weighted))]
 
+    def _decorated(self, moved: Tensor, level: int, styles: Sequence[Statistics], region: int) -> Tensor:
+        if not self.decorates or self.transform == "zca" or level not in self.levels or level not in styles[0].patches:
+            return moved
+        decorate = self.network.decorators[str(level)]
+        if self.weights is None:
+            return decorate(moved, styles[region].patches[level])
+        each = (w * decorate(moved, style.patches[level]) for w, style in zip(self.weights, styles, strict=True))
+        return functools.reduce(Tensor.add_, each)
 
-def _by_region(maps: Sequence[stats.Affine], features: Tensor, masks: Sequence[Tensor]) -> Tensor:
-    moved = maps[0](features)
-    if len(maps) > 1:
-        so_far, *shares = (resize(mask[0, 0].numpy(), size_of(features)) for mask in masks)
-        for share, affine in zip(shares, maps[1:], strict=True):
+
+def _by_region(each: Iterator[Tensor], masks: Sequence[Tensor]) -> Tensor:
+    moved = next(each)
+    if len(masks) > 1:
+        so_far, *shares = (resize(mask[0, 0].numpy(), size_of(moved)) for mask in masks)
+        for share, other in zip(shares, each, strict=False):
             so_far = so_far + share
-            moved = moved.lerp_(affine(features), torch.from_numpy(share / so_far).to(features))
+            moved = moved.lerp_(other, torch.from_numpy(share / so_far).to(moved))
     return moved
