@@ -8,7 +8,6 @@ import functools
 import itertools
 import os
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,7 +22,6 @@ from stylehub.nets.layers import Conv, spans
 WHOLE_PIXELS = 2_400_000  # up to here a picture runs in one piece
 SIDE, HALO = 1536, 128  # of a tile
 _PATCH, _GRID = 192, 64  # tiles start on multiples of the grid, which every network's stride divides
-AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
 if hasattr(os, "register_at_fork"):
     # A forked process has none of OpenMP's threads, and would wait for them for ever. DataLoader does the same.

@@ -26,7 +26,7 @@ def pays(x: Tensor, weight: Tensor) -> bool:
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """As a 3x3 convolution with the edge repeated, to about one part in a hundred. It has no gradient."""
-    rows = x.permute(0, 2, 3, 1).flatten(0, 1).flatten(1)  # long rows, for three or sixteen values fill no vector
+    rows = x.permute(0, 2, 3, 1).flatten(0, 1).flatten(1)  # long rows reduce faster than single pixels
     low, high, mean = (
         reduce(reduce(part, 0).view(-1, x.shape[1]), 0)
         for reduce, part in ((torch.amin, rows), (torch.amax, rows), (torch.mean, rows[::7]))

@@ -143,7 +143,7 @@ def _by_region(each: Iterator[Tensor], masks: Sequence[Tensor]) -> Tensor:
     moved = next(each)
     if len(masks) > 1:
         so_far, *shares = (resize(mask[0, 0].numpy(), size_of(moved)) for mask in masks)
-        for share, other in zip(shares, each, strict=False):
+        for share, other in zip(shares, each, strict=True):
             so_far = so_far + share
             moved = moved.lerp_(other, torch.from_numpy(share / so_far).to(moved))
     return moved
