@@ -37,7 +37,12 @@ _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
     "cyclegan": (
         options.CycleGan,
         "Two networks between two collections; the way back is written to OUT-reverse",
-        [Input("source", "Folders to start from", True), Input("target", "Folders to imitate", True)],
+        [
+            Input("source", "Folders to start from", True),
+            Input("target", "Folders to imitate", True),
+            Input("data", "Folders of other photographs that the model should work on", True, False),
+            _PORTRAITS,
+        ],
     ),
     "pix2pix": (
         options.Pix2Pix,

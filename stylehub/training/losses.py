@@ -21,6 +21,7 @@ SHALLOW_LAYERS = (*STYLE_LAYERS[:4], CONTENT_LAYER)
 # A typical photo's distance from a painting at each layer, over the size of the painting's features.
 _TYPICAL_DISTANCE = dict(zip(STYLE_LAYERS, (0.65, 0.53, 0.62, 0.85, 1.25), strict=True))
 _HEAD_SHARES = (0.08, 0.14, 0.22, 0.31, 0.25)  # the deep heads judge shapes, which take longest to learn
+_FAINT_SLOPE, _STROKE_SLOPE = 0.006, 0.02  # of lightness across two pixels: in grain, and in a stroke that shows
 # The root mean square of each layer on photos.
 SCALES = dict(zip(STYLE_LAYERS, (0.65, 1.6, 3.1, 3.5, 2.2), strict=True))
 
@@ -100,6 +101,25 @@ def likeness_loss(result: Tensor, portrait: Tensor) -> Tensor:
     return 1 - both / ((alone[0] + 1e-5) * (alone[1] + 1e-5)).sqrt()
 
 
+def direction_loss(result: Tensor, content: Tensor) -> Tensor:
+    """Strokes run along the photo's contours, and level where it has none. Else all run one way, like rain."""
+    cosine, sine = _doubled_angles(F.avg_pool2d(content, 2), 4, 5)
+    wanted = F.normalize(torch.cat([cosine - _FAINT_SLOPE**2, sine], 1))
+    strokes = torch.cat(_doubled_angles(result, 8, 1), 1)
+    # Each place counts alike, so that the photo's own edges cannot answer for a sky.
+    return 1 - ((strokes * wanted).sum(1) / (strokes.square().sum(1) + _STROKE_SLOPE**4).sqrt()).mean()
+
+
+def _doubled_angles(picture: Tensor, cell: int, reach: int) -> list[Tensor]:
+    """The structure tensor's two directed parts, in square cells, each averaged with those around it."""
+    light = F.pad(luminance(picture), (1, 1, 1, 1), mode="replicate")
+    x, y = (
+        F.avg_pool2d(light[..., 2:] - light[..., :-2], (3, 1), 1),
+        F.avg_pool2d(light[:, :, 2:] - light[:, :, :-2], (1, 3), 1),
+    )
+    return [_around(F.avg_pool2d(part, cell), reach) for part in (x * x - y * y, 2 * x * y)]
+
+
 def colour_loss(result: Tensor, content: Tensor) -> Tensor:
     """The photo's own colours, seen from a distance. Lightness is held loosely, for a medium has its own range."""
     change = F.avg_pool2d(result - content, 16, 8)
@@ -138,9 +158,13 @@ def grid_loss(picture: Tensor, features: Features, period: int = 16) -> Tensor:
     return 10 * torch.stack(shares).mean() + 8 * checkerboard
 
 
+def tall(batch: Tensor) -> Tensor:
+    """A batch as one picture, so that its statistics are pooled."""
+    return batch.permute(0, 2, 3, 1).flatten(0, 1)[None].permute(0, 3, 1, 2)
+
+
 def as_one(features: Features) -> Features:
-    """A batch as one tall picture, so that its statistics are pooled."""
-    return {layer: x.permute(0, 2, 3, 1).flatten(0, 1)[None].permute(0, 3, 1, 2) for layer, x in features.items()}
+    return {layer: tall(x) for layer, x in features.items()}
 
 
 def gamut_loss(result: Tensor) -> Tensor:

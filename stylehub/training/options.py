@@ -34,6 +34,7 @@ class Johnson(Training):
     )
     layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
     loose: bool = Field(False, description="Judge the layout at half size, so that fine detail gives way to strokes")
+    follow: float = Field(0, ge=0, le=100, description="Weight of laying strokes along the photo's contours")
     tone: float = Field(0, ge=0, le=100, description="Weight of keeping a dark photo darker than a light one")
     matching: float = Field(3, ge=0, le=100, description="Weight of matching each place to one in the painting")
     restraint: float = Field(6, ge=0, le=100, description="Weight against motifs on the faces in the portraits")
@@ -56,6 +57,9 @@ class CycleGan(Training):
     identity: float = Field(0.5, ge=0, le=100, description="Weight of the identity loss")
     colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
     statistics: float = Field(3, ge=0, le=100, description="Weight of matching the collection's VGG statistics")
+    matching: float = Field(0, ge=0, le=100, description="Weight of matching each place to one in the collection")
+    restraint: float = Field(6, ge=0, le=100, description="Weight against changing the people in the portraits")
+    typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 

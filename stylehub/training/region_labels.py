@@ -18,7 +18,7 @@ from stylehub.imaging.colour import is_grey, to_ycc
 from stylehub.imaging.picture import Pixels
 from stylehub.imaging.reading import read
 from stylehub.nets.segmenter import PLANES
-from stylehub.training.sampling import MATTES, files_in
+from stylehub.training.sampling import files_in, matte_of
 
 Mask = NDArray[np.bool_]
 HELD_OUT = 4  # every fourth picture is left for scoring
@@ -65,7 +65,7 @@ def portrait_files(folder: Path, held_out: bool) -> Iterator[tuple[Pixels, Mask,
         raise PictureError(f"{folder} needs a landmarks.csv: on each line a file name, then 49 x and y.") from None
     for number, (name, points) in enumerate(rows, 1):
         if (number % HELD_OUT == 0) == held_out:
-            matte = read(folder / MATTES / f"{Path(name).stem}.png", "matte").rgb[..., 0]
+            matte = read(matte_of(folder / name), "matte").rgb[..., 0]
             yield read(folder / name).rgb, matte > 127, points
 
 

@@ -36,6 +36,10 @@ def files_in(folder: Path) -> list[Path]:
     return files
 
 
+def matte_of(portrait: Path) -> Path:
+    return portrait.parent / MATTES / f"{portrait.stem}.png"
+
+
 class Collection:
     """Pictures decoded on demand. An unreadable one is named once and skipped."""
 
@@ -65,6 +69,10 @@ class Collection:
             pass
         return picture
 
+    def pictures(self) -> list[Pixels]:
+        """As many as are kept in memory."""
+        return [picture for picture in map(self._get, self.files[:IN_MEMORY]) if picture is not None]
+
 
 class Mixture:
     """Several folders, each drawn from equally often whatever its size. Naming one twice doubles its share."""
@@ -75,6 +83,9 @@ class Mixture:
 
     def draw(self, rng: Rng) -> Pixels:
         return self._collections[rng.integers(len(self._collections))].draw(rng)
+
+    def pictures(self) -> list[Pixels]:
+        return [picture for collection in self._collections for picture in collection.pictures()]
 
 
 class Photos:

@@ -18,6 +18,7 @@ from stylehub import cli, hub, stylize
 from stylehub.hub import vgg
 from stylehub.inference import to_tensor
 from stylehub.training import loop, losses, options, sampling, sketches
+from stylehub.training.cyclegan import CycleGan
 from stylehub.training.johnson import Johnson
 from stylehub.training.run import Run
 from stylehub.training.wct import Wct
@@ -30,8 +31,10 @@ SMALL = ["--crop", "64", "--batch", "2"]
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
-    for name in ("photos", "red", "negative", "pairs"):
+    for name in ("photos", "red", "negative", "pairs", "people", "people/mattes"):
         (root / name).mkdir()
+    Image.open(EXAMPLES / "astronaut.jpg").resize((96, 96)).save(root / "people/astronaut.jpg")
+    Image.new("L", (96, 96), "white").save(root / "people/mattes/astronaut.png")
     for name in PHOTOS:
         photo = Image.open(EXAMPLES / f"{name}.jpg").resize((96, 96))
         photo.save(root / "photos" / f"{name}.jpg")
@@ -266,12 +269,15 @@ class HostTraffic(TorchDispatchMode):
         return function(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("kind", ["colour", "optimal", "zca", "fine"])
+@pytest.mark.parametrize("kind", ["colour", "painter", "seasons", "optimal", "zca", "fine"])
 def test_a_step_can_be_recorded_as_a_cuda_graph(folders, kind):
     cpu, data = torch.device("cpu"), [folders / "photos"]
     if kind == "colour":
-        settings = options.Johnson(crop=64, batch=2, colour=8, wash=0.4, loose=True, tone=1, start_from="scratch")
+        settings = options.Johnson(crop=64, batch=2, colour=8, wash=0.4, loose=True, follow=1, start_from="scratch")
         recipe = Johnson(settings, cpu, folders / "red/castle.png", data, data)
+    elif kind in ("painter", "seasons"):
+        settings = options.CycleGan(crop=64, batch=2, matching=1, typical=0.5, photographic=kind == "seasons")
+        recipe, kind = CycleGan(settings, cpu, data, [folders / "red"], data, [folders / "people"]), (0, 1)
     else:
         recipe = Wct(options.Wct(crop=64, batch=2), cpu, [folders / "red"], data, data)
     batch = recipe.batch_of(sampling.seeded(0))

@@ -1,0 +1,69 @@
+"""What two collections of photographs need before one can be told from the other by its look alone."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from stylehub.errors import PictureError
+from stylehub.imaging.picture import Pixels, resize
+from stylehub.training import sampling
+from stylehub.training.losses import STYLE_LAYERS, Features
+
+_THUMBNAIL = 64, 64
+
+
+@torch.no_grad()
+def most_typical(
+    sides: Sequence[Sequence[Pixels]], share: float, features: Callable[[Tensor], Features]
+) -> list[list[Pixels]]:
+    """That share of each of two collections which looks least like the other. Many winter photos show no snow."""
+
+    def look(pictures: Sequence[Pixels]) -> Tensor:
+        thumbnails = sampling.stacked([resize(picture, _THUMBNAIL) for picture in pictures])
+        found = (features(sampling.as_batch(part)) for part in thumbnails.split(64))
+        return torch.cat([torch.cat([f[name].float().mean((2, 3)) for name in STYLE_LAYERS[:3]], 1) for f in found])
+
+    first, second = map(look, sides)
+    towards_first = (first.mean(0) - second.mean(0)) / (torch.cat([first, second]).var(0) + 1e-3)
+    orders = (first @ towards_first).argsort(descending=True), (second @ towards_first).argsort()
+    return [
+        [side[index] for index in order[: max(1, round(share * len(side)))].tolist()]
+        for side, order in zip(sides, orders, strict=True)
+    ]
+
+
+class Cutouts:
+    """People on nothing, as RGBA, to be pasted into both collections."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        files = [file for folder in folders for file in sampling.files_in(folder) if sampling.matte_of(file).exists()]
+        if not files:
+            raise PictureError(
+                f"With --photographic, each portrait needs a matte: a PNG of its name in {sampling.MATTES}/ beside it."
+            )
+        self._people = sampling.Collection(files, self._read)
+
+    @staticmethod
+    def _read(path: Path) -> Pixels:
+        rgb, matte = (sampling.load(file, 448) for file in (path, sampling.matte_of(path)))
+        return np.dstack([rgb, resize(matte, (rgb.shape[1], rgb.shape[0]))[..., 0]])
+
+    def draw(self, side: int, rng: sampling.Rng) -> Pixels:
+        """Every other square is empty. The rest hold one person, from a distant figure to a close-up."""
+        square = np.zeros((side, side, 4), np.uint8)
+        if rng.random() < 0.5:
+            return square
+        person = self._people.draw(rng)
+        scale = side / person.shape[0] * 2 ** rng.uniform(-1.8, 1.3)
+        person = cv2.resize(person[:, :: rng.choice([-1, 1])], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        person = cv2.multiply(person, (*(2 ** (rng.uniform(-0.5, 0.3) + rng.uniform(-0.12, 0.12, 3))), 1))
+        top, left = (rng.uniform(0, 1, 2) * (side - np.array(person.shape[:2]))).round()
+        return cv2.warpAffine(person, np.array([[1, 0, left], [0, 1, top]]), (side, side))
+
+
+def pasted(pictures: Tensor, cutouts: Tensor) -> Tensor:
+    return pictures.lerp(cutouts[:, :3], cutouts[:, 3:])
