@@ -1,9 +1,9 @@
 """Where Gradio's server is not fit as it comes: large requests, cancels, files given by address, and ZeroGPU."""
 
 import asyncio
-import contextlib
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
+from unittest.mock import patch
 
 import gradio as gr
 from gradio.data_classes import CancelBody
@@ -67,30 +67,20 @@ class CancelOne:
         await self._app(scope, for_no_endpoint, send)
 
 
-@contextlib.contextmanager
-def refusing_addresses() -> Iterator[None]:
+def refusing_addresses() -> AbstractContextManager[Any]:
     """Gradio would download an input given as a URL, whatever its size, before any handler could object."""
 
     async def refuse(url: str, cache_dir: str) -> str:
         raise gr.Error("This server does not fetch addresses. Download the file and upload it.", print_exception=False)
 
-    own, gr.processing_utils.async_ssrf_protected_download = gr.processing_utils.async_ssrf_protected_download, refuse
-    try:
-        yield
-    finally:
-        gr.processing_utils.async_ssrf_protected_download = own
+    return patch.object(gr.processing_utils, "async_ssrf_protected_download", refuse)
 
 
-@contextlib.contextmanager
-def wrapping_requests() -> Iterator[None]:
+def wrapping_requests() -> AbstractContextManager[Any]:
     """Gradio gives a component's server function a bare request where it promises its own, and ZeroGPU fails on it."""
 
     def with_locals(*arguments: Any, request: Request | gr.Request | None, **named: Any) -> Any:
         return own(*arguments, request=gr.Request(request) if isinstance(request, Request) else request, **named)
 
     own: Any = gr.utils.get_function_with_locals
-    gr.utils.get_function_with_locals = with_locals  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        gr.utils.get_function_with_locals = own
+    return patch.object(gr.utils, "get_function_with_locals", with_locals)

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.imaging.picture import Pixels
-from stylehub.training import losses, options, sampling, unpaired
+from stylehub.training import cutouts, losses, options, palettes, sampling
 from stylehub.training.recipe import Losses, Recipe, jittered
 
 ARCHITECTURE = {"name": "generator", "widths": [16, 32, 64, 128, 128], "blocks": [1, 2, 2, 2, 1]}
@@ -37,12 +37,11 @@ class CycleGan(Recipe):
         self.settings, photographic = settings, settings.photographic
         self.sides = sampling.Mixture(source, 288), sampling.Mixture(target, 288)
         self.others = sampling.Mixture(data, 288) if data else None
-        self.people = unpaired.Cutouts(portraits) if portraits and photographic else None
+        self.people = cutouts.Cutouts(portraits) if portraits and photographic else None
         self.portraits = sampling.Mixture(portraits, 448) if portraits and not photographic else None
-        self.typical = None
-        if settings.typical < 1:
-            pictures = [side.pictures() for side in self.sides]
-            self.typical = unpaired.most_typical(pictures, settings.typical, lambda x: self.features(x.to(device)))
+        typical = palettes.most_typical([side.pictures() for side in self.sides], settings.typical)
+        self.typical = typical if settings.typical < 1 else None
+        self.moves = palettes.exchange(*typical).to(device) if settings.exchange else None
         self.layouts = nn.ModuleList(losses.AdaptiveLayoutLoss(settings.layout, 2.0) for _ in self.sides)
         start = settings.start_from
         reverse = f"{Path(start)}{REVERSE}" if start and Path(f"{Path(start)}{REVERSE}").is_dir() else None
@@ -89,13 +88,13 @@ class CycleGan(Recipe):
     def _one_way(self, n: int, given: Tensor, wanted: Tensor, people: Tensor | None = None) -> Losses:
         settings, few, terms = self.settings, max(1, self.batch // 4), []
         if people is not None:
-            given = unpaired.pasted(given, people)
+            given = cutouts.pasted(given, people)
         # The generator also gets a few pictures of its own target, which it should leave alone.
         made, same = self.generate(self.networks[n], torch.cat([given, wanted[:few]])).split([self.batch, few])
         terms += [settings.identity * F.l1_loss(same, wanted[:few]), 5 * losses.gamut_loss(made)]
         if people is not None:  # they are held as they are, and are the same on both sides, so nothing else sees them
             terms.append(10 * settings.restraint * ((made - given).abs() * people[:, 3:]).mean())
-            made, wanted = (unpaired.pasted(x, people) for x in (made, wanted))
+            made, wanted = (cutouts.pasted(x, people) for x in (made, wanted))
         # Tints keep the discriminators from demanding one colour cast; noise keeps them off compression marks.
         tint = (0.015 if settings.photographic else 0.05) * torch.randn(self.batch, 3, 1, 1, device=self.device)
         seen = jittered(given, wanted, made.clamp(0, 1), by=32)
@@ -112,11 +111,15 @@ class CycleGan(Recipe):
             terms.append(settings.statistics * losses.style_loss_for(losses.as_one(real))(losses.as_one(fake)))
         if settings.matching and not n:
             terms.append(settings.matching * losses.MatchingLoss(real, pooled=True)(fake))
+        if self.moves is not None and not n:
+            hint = palettes.exchanged(given, self.moves)
+            hint = hint if people is None else cutouts.pasted(hint, people)
+            terms.append(settings.exchange * F.avg_pool2d(made - hint, 4).abs().mean())
         if self.sitters and not n:
             terms.append(settings.restraint / 4 * losses.likeness_loss(made[-self.sitters :], given[-self.sitters :]))
         return torch.stack(terms).sum(), {"adversarial": adversarial, "cycle": cycle, "layout": kept}
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
-        inputs = [unpaired.pasted(x, batch[4]) if self.people else x for x in batch[:2]]
+        inputs = [cutouts.pasted(x, batch[4]) if self.people else x for x in batch[:2]]
         pairs = zip(networks, inputs, strict=True)
         return [row for network, given in pairs for row in (given, self.generate(network, given))]

@@ -60,6 +60,7 @@ class CycleGan(Training):
     matching: float = Field(0, ge=0, le=100, description="Weight of matching each place to one in the collection")
     restraint: float = Field(6, ge=0, le=100, description="Weight against changing the people in the portraits")
     typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
+    exchange: float = Field(0, ge=0, le=100, description="Weight of turning the source's own colours into the target's")
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 

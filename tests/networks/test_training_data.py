@@ -7,7 +7,7 @@ from PIL import Image
 
 from stylehub import ParameterError, PictureError
 from stylehub.nets.layers import luminance
-from stylehub.training import losses, options, sampling, unpaired
+from stylehub.training import cutouts, losses, options, palettes, sampling
 from stylehub.training.cyclegan import CycleGan
 from stylehub.training.johnson import Johnson
 
@@ -49,8 +49,8 @@ def test_a_wash_is_lighter_and_keeps_its_colour():
 
 
 def test_each_side_is_judged_by_its_pictures_that_are_least_like_the_other(tmp_path):
-    summer = folder_of(tmp_path / "summer", lush=(20, 140, 20), dull=(110, 130, 110))
-    winter = folder_of(tmp_path / "winter", dull=(130, 140, 130), snowy=(240, 240, 250))
+    summer = folder_of(tmp_path / "summer", lush=(20, 140, 20), dull=(130, 130, 130))
+    winter = folder_of(tmp_path / "winter", dull=(130, 130, 130), snowy=(240, 240, 250))
     recipe = CycleGan(options.CycleGan(typical=0.5, crop=64, batch=6, photographic=True), CPU, [summer], [winter])
     summer_inputs, _, *examples = recipe.draw(sampling.seeded(0))
     assert [{tuple(crop[0, 0]) for crop in side} for side in examples] == [{(20, 140, 20)}, {(240, 240, 250)}]
@@ -60,15 +60,15 @@ def test_each_side_is_judged_by_its_pictures_that_are_least_like_the_other(tmp_p
 def test_cutouts_hold_only_what_the_matte_covers(tmp_path):
     people = folder_of(tmp_path / "people", one="blue")
     with pytest.raises(PictureError, match="needs a matte"):
-        unpaired.Cutouts([people])
+        cutouts.Cutouts([people])
     portrait, matte = Image.new("RGB", (64, 96), "blue"), Image.new("L", (64, 96))
     portrait.paste("red", (8, 8, 56, 88))
     matte.paste(255, (16, 16, 48, 80))
     portrait.save(people / "one.png")
     matte.save(folder_of(people / "mattes") / "one.png")
-    cutouts = unpaired.Cutouts([people])
-    batch = sampling.as_batch(sampling.stacked([cutouts.draw(64, sampling.seeded(n)) for n in range(20)]))
-    red, _, blue = unpaired.pasted(torch.zeros(20, 3, 64, 64), batch).amax((2, 3)).T
+    made = cutouts.Cutouts([people])
+    batch = sampling.as_batch(sampling.stacked([made.draw(64, sampling.seeded(n)) for n in range(20)]))
+    red, _, blue = cutouts.pasted(torch.zeros(20, 3, 64, 64), batch).amax((2, 3)).T
     assert 4 < (red > 0.5).sum() < 16 and blue.max() < 0.05
 
 
@@ -97,3 +97,12 @@ def test_strokes_are_asked_to_follow_contours_and_to_lie_level_in_a_bare_sky(ang
     assert along < 0.05 and across > 1.95
     bare = losses.direction_loss(stripes(angle, 8), torch.full((1, 3, 64, 64), 0.5))
     assert bare.item() == pytest.approx(1 - np.cos(2 * angle), abs=0.1)
+
+
+def test_only_the_colours_that_the_target_lacks_are_exchanged():
+    grass, rock, snow = (np.full((6, 6, 3), colour, np.uint8) for colour in ((54, 134, 40), (94, 94, 94), (228,) * 3))
+    moves = palettes.exchange([grass, rock], [snow, rock])
+    from_grass, from_rock = palettes.exchanged(sampling.as_batch(sampling.stacked([grass, rock])), moves)
+    assert from_grass.min() > 0.85
+    assert (from_rock - 94 / 255).abs().max() < 0.01
+    assert not palettes.exchange([rock], [rock]).any()

@@ -44,15 +44,15 @@ def prepare(setup: Setup) -> Painter:
         raise ParameterError(f"The model {model.name!r} has levels 1 to {network.levels} only. Choose among those.")
 
     @functools.lru_cache(8)
-    def styles(side: int) -> list[transfer.Statistics]:
+    def styles(side: int, decorates: bool) -> list[transfer.Statistics]:
         sized = (picture.fitted(side) for picture in setup.pictures)
-        return [transfer.analyse(network, inference.as_batch(one.rgb), one.opacity) for one in sized]
+        return [transfer.analyse(network, inference.as_batch(one.rgb), one.opacity, decorates) for one in sized]
 
     @torch.inference_mode()
     def paint(job: Job) -> Pixels:
         run = transfer.Transfer(
             network,
-            lambda side: styles(round(side * options.style_scale)),
+            lambda side, decorates: styles(round(side * options.style_scale), decorates),
             levels,
             options.transform,
             job.strength,

@@ -38,18 +38,19 @@ class WctModule(nn.Module):
         check_batch(content)
         check_batch(style)
 
-        def styles(side: float) -> list[Statistics]:
-            return [analyse(self.network, resampling.resize(style, fit(size_of(style), round(side))))]
+        def styles(side: float, decorates: bool) -> list[Statistics]:
+            sized = resampling.resize(style, fit(size_of(style), round(side)))
+            return [analyse(self.network, sized, decorates=decorates)]
 
         levels = range(1, self.network.levels + 1)
         return Transfer(self.network, styles, levels, strength=strength, seed=self.seed).paint(content)
 
 
-def analyse(network: EncoderDecoder, style: Tensor, opacity: Share | None = None) -> Statistics:
+def analyse(network: EncoderDecoder, style: Tensor, opacity: Share | None = None, decorates: bool = True) -> Statistics:
     planes = [style] if opacity is None else [style, inference.as_batch(opacity)]
     style, *masks = (_padded(inference.mosaic(x) if inference.is_large(x) else x, network) for x in planes)
     found, patches = network.encode(network.as_input(style)), {}
-    decorators: Any = network.decorators
+    decorators: Any = network.decorators if decorates else {}
     for level in map(int, decorators):
         covered = (stats.weights_for(found[level], mask) for mask in masks)
         patches[level] = decorators[str(level)].patches(found[level], *covered)
@@ -69,7 +70,7 @@ def _padded(x: Tensor, network: EncoderDecoder) -> Tensor:
 @dataclass(frozen=True)
 class Transfer:
     network: EncoderDecoder
-    styles: Callable[[float], Sequence[Statistics]]  # given the long side at which to see them
+    styles: Callable[[float, bool], Sequence[Statistics]]  # given the long side at which to see them, and `decorates`
     levels: Collection[int]
     transform: stats.Transform = "optimal"
     strength: float = 1.0
@@ -93,7 +94,7 @@ class Transfer:
     def _pass(self, content: Tensor) -> Tensor:
         network, size, noise = self.network, size_of(content), seeded_noise(self.seed)
         # The style grows more slowly than the content: the decoder cannot draw shapes past its field of view.
-        styles = self.styles(min(max(512 * (extent(size) / 512) ** 0.6, 256), 800))
+        styles = self.styles(min(max(512 * (extent(size) / 512) ** 0.6, 256), 800), self.decorates)
         maps: dict[int, list[stats.Affine]] = {}  # fitted on first sight, so that all tiles share them
 
         def restyle(x: Tensor, field: Tensor, *masks: Tensor) -> Tensor:
@@ -130,7 +131,7 @@ class Transfer:
         return [stats.Affine(*(torch.stack(part).sum(0) for part in weighted))]
 
     def _decorated(self, moved: Tensor, level: int, styles: Sequence[Statistics], region: int) -> Tensor:
-        if not self.decorates or self.transform == "zca" or level not in self.levels or level not in styles[0].patches:
+        if self.transform == "zca" or level not in self.levels or level not in styles[0].patches:
             return moved
         decorate = self.network.decorators[str(level)]
         if self.weights is None:

@@ -1,39 +1,15 @@
-"""What two collections of photographs need before one can be told from the other by its look alone."""
+"""People pasted into both collections of photographs, so that a generator learns that they belong to neither."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor
 
 from stylehub.errors import PictureError
 from stylehub.imaging.picture import Pixels, resize
 from stylehub.training import sampling
-from stylehub.training.losses import STYLE_LAYERS, Features
-
-_THUMBNAIL = 64, 64
-
-
-@torch.no_grad()
-def most_typical(
-    sides: Sequence[Sequence[Pixels]], share: float, features: Callable[[Tensor], Features]
-) -> list[list[Pixels]]:
-    """That share of each of two collections which looks least like the other. Many winter photos show no snow."""
-
-    def look(pictures: Sequence[Pixels]) -> Tensor:
-        thumbnails = sampling.stacked([resize(picture, _THUMBNAIL) for picture in pictures])
-        found = (features(sampling.as_batch(part)) for part in thumbnails.split(64))
-        return torch.cat([torch.cat([f[name].float().mean((2, 3)) for name in STYLE_LAYERS[:3]], 1) for f in found])
-
-    first, second = map(look, sides)
-    towards_first = (first.mean(0) - second.mean(0)) / (torch.cat([first, second]).var(0) + 1e-3)
-    orders = (first @ towards_first).argsort(descending=True), (second @ towards_first).argsort()
-    return [
-        [side[index] for index in order[: max(1, round(share * len(side)))].tolist()]
-        for side, order in zip(sides, orders, strict=True)
-    ]
 
 
 class Cutouts:
