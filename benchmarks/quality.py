@@ -42,6 +42,8 @@ PAINTINGS = {
     "watercolour": "bulwer-horstead-mill-watercolour",
     "pencil": "unattributed-abbey-ruins-pencil",
     "pointillist": "signac-grand-canal-venice-pointillist",
+    "impasto": "cezanne-mont-sainte-victoire",
+    "gold": "klimt-the-kiss",
 }
 SOURCES = {"monet": "landscape", "vangogh": "landscape", "ukiyoe": "landscape", "winter": "summer", "summer": "winter"}
 METHODS = ["wct", "gatys", "mrf"]

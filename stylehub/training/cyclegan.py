@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.imaging.picture import Pixels
+from stylehub.nets.layers import luminance
 from stylehub.training import cutouts, losses, options, palettes, sampling
 from stylehub.training.recipe import Losses, Recipe, jittered
 
@@ -66,13 +67,14 @@ class CycleGan(Recipe):
         return inputs + examples + ([[self.people.draw(self.crop, rng) for _ in places]] if self.people else [])
 
     def _input(self, side: int, place: int, rng: sampling.Rng) -> Pixels:
-        if side and not self.settings.photographic:
+        photographic = self.settings.photographic
+        if side and not photographic:
             return sampling.crop(self.sides[side].draw(rng), self.crop, rng)
         if self.portraits and place >= self.batch - self.sitters:
             return sampling.crop(self.portraits.draw(rng), self.crop, rng, 2 ** rng.uniform(-1, 0.3))
-        # Photos are also seen enlarged, as they are in use.
         source = self.others if self.others and place >= self.own else self.sides[side]
-        return sampling.photo_crop(source.draw(rng), self.crop, rng)
+        # A painter also sees photos enlarged, as they are in use. Between photos, that would ask for a false grain.
+        return (sampling.crop if photographic else sampling.photo_crop)(source.draw(rng), self.crop, rng)
 
     def _example(self, side: int, rng: sampling.Rng) -> Pixels:
         return self.typical[side][rng.integers(len(self.typical[side]))] if self.typical else self.sides[side].draw(rng)
@@ -101,23 +103,33 @@ class CycleGan(Recipe):
         before, real, fake = (self.features(picture + tint + 0.01 * torch.randn_like(picture)) for picture in seen)
         adversarial = self.adversarial_loss(real, fake, 1, which=n)
         content, kept = self.layouts[n](fake, before)
+        if self.moves is not None and not n:
+            terms.append(settings.exchange * self._exchange_loss(given, made, people))
         # Noise drowns the faint signals in which a generator would otherwise hide the way back.
         noisy = (made + 0.02 * torch.randn_like(made))[: self.own]
         cycle = F.l1_loss(self.generate(self.networks[1 - n], noisy), given[: self.own])
         colour = F.avg_pool2d(made - given, 16).abs().mean() + 0.6 * losses.tone_loss(made, given)
         terms += [adversarial, content, settings.cycle * cycle, settings.colour * colour]
         terms.append(3 * losses.grid_loss(seen[2], fake))
-        if settings.statistics and (settings.photographic or not n):
+        if settings.statistics and not n:
             terms.append(settings.statistics * losses.style_loss_for(losses.as_one(real))(losses.as_one(fake)))
         if settings.matching and not n:
             terms.append(settings.matching * losses.MatchingLoss(real, pooled=True)(fake))
-        if self.moves is not None and not n:
-            hint = palettes.exchanged(given, self.moves)
-            hint = hint if people is None else cutouts.pasted(hint, people)
-            terms.append(settings.exchange * F.avg_pool2d(made - hint, 4).abs().mean())
         if self.sitters and not n:
             terms.append(settings.restraint / 4 * losses.likeness_loss(made[-self.sitters :], given[-self.sitters :]))
         return torch.stack(terms).sum(), {"adversarial": adversarial, "cycle": cycle, "layout": kept}
+
+    def _exchange_loss(self, given: Tensor, made: Tensor, people: Tensor | None) -> Tensor:
+        """With its colours exchanged, a picture is what one generator should make and the other should undo."""
+        assert self.moves is not None
+        hint = palettes.exchanged(given, self.moves)
+        # Paler and tinted, or the way back would be read from faint colours that no real picture has.
+        dice = torch.rand(4, self.batch, 1, 1, 1, device=self.device)
+        disguised = hint.lerp(luminance(hint), 0.6 * dice[0]) + 0.08 * (torch.cat([*dice[1:]], 1) - 0.5)
+        if people is not None:
+            hint, disguised = (cutouts.pasted(x, people) for x in (hint, disguised))
+        undone = self.generate(self.networks[1], disguised)
+        return F.avg_pool2d(made - hint, 4).abs().mean() + F.l1_loss(undone, given)
 
     def samples(self, networks: nn.ModuleList, batch: list[Tensor]) -> list[Tensor]:
         inputs = [cutouts.pasted(x, batch[4]) if self.people else x for x in batch[:2]]

@@ -209,7 +209,8 @@ def test_an_odd_reference_is_a_model_error(reference):
 def test_the_catalogue_has_every_promised_model():
     promised = {
         "wct": "wct",
-        "johnson": "starry-night great-wave scream udnie kandinsky engraving pencil pointillist cubist watercolour",
+        "johnson": "starry-night great-wave scream udnie kandinsky engraving "
+        "pencil pointillist cubist watercolour impasto gold",
         "cyclegan": "monet vangogh ukiyoe winter summer",
         "pix2pix": "facades sketch",
     }

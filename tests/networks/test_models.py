@@ -18,7 +18,7 @@ from stylehub.methods.wct import transfer
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 STARRY, WAVE = EXAMPLES / "starry-night.jpg", EXAMPLES / "great-wave.jpg"
 JOHNSON = ["starry-night", "great-wave", "scream", "udnie", "kandinsky", "engraving", "pencil", "pointillist", "cubist"]
-JOHNSON += ["watercolour"]
+JOHNSON += ["watercolour", "impasto", "gold"]
 CYCLEGAN = ["monet", "vangogh", "ukiyoe", "winter", "summer"]
 
 
