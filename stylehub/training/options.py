@@ -57,7 +57,6 @@ class CycleGan(Training):
     identity: float = Field(0.5, ge=0, le=100, description="Weight of the identity loss")
     colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
     statistics: float = Field(3, ge=0, le=100, description="Weight of matching the collection's VGG statistics")
-    matching: float = Field(0, ge=0, le=100, description="Weight of matching each place to one in the collection")
     restraint: float = Field(6, ge=0, le=100, description="Weight against changing the people in the portraits")
     typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
     exchange: float = Field(0, ge=0, le=100, description="Weight of turning the source's own colours into the target's")

@@ -276,7 +276,7 @@ def test_a_step_can_be_recorded_as_a_cuda_graph(folders, kind):
         settings = options.Johnson(crop=64, batch=2, colour=8, wash=0.4, loose=True, follow=1, start_from="scratch")
         recipe = Johnson(settings, cpu, folders / "red/castle.png", data, data)
     elif kind in ("painter", "seasons"):
-        settings = options.CycleGan(crop=64, batch=2, matching=1, exchange=1, photographic=kind == "seasons")
+        settings = options.CycleGan(crop=64, batch=2, exchange=1, photographic=kind == "seasons")
         recipe, kind = CycleGan(settings, cpu, data, [folders / "red"], data, [folders / "people"]), (0, 1)
     else:
         recipe = Wct(options.Wct(crop=64, batch=2), cpu, [folders / "red"], data, data)
