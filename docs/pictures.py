@@ -56,7 +56,7 @@ def main() -> None:
     opening |= {name: stylize(castle, name) for name in ("starry-night", "vangogh", "winter")}
     opening["gatys, The Starry Night"] = compared["gatys"]
     opening["wct, Cafe Terrace at Night"] = stylize(river, EXAMPLES / "cafe-terrace.jpg")
-    opening |= {"engraving": stylize(river, "engraving"), "kandinsky": stylize(EXAMPLES / "red-panda.jpg", "kandinsky")}
+    opening |= {"engraving": stylize(river, "engraving"), "kandinsky": stylize(castle, "kandinsky")}
     sheet(opening, 4, "results.jpg")
     close_up(stylize(river, starry, method="mrf", size=4000), (0.3, 0.2), (0.55, 0.45))
     portrait()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from stylehub.errors import ParameterError, ResourceError
 from stylehub.imaging.picture import Pixels, Size
-from stylehub.nets import integers, winograd
+from stylehub.nets import integers
 from stylehub.nets.base import Network, Noise, PictureNetwork
 from stylehub.nets.layers import Conv, spans
 
@@ -64,13 +64,11 @@ def precision(device: torch.device) -> torch.dtype:
 def frozen[AnyModule: nn.Module](network: AnyModule, device: torch.device) -> AnyModule:
     """On the device, in the layout and precision that run fastest there."""
     dtype = torch.float32 if isinstance(network, Network) and network.needs_float32 else precision(device)
-    network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if device.type == "cpu" and dtype == torch.float32:
-        layers = [one for one in network.modules() if isinstance(one, Conv)]
-        winograd.allow(layer.weight for layer in layers)
-        for layer in layers:  # generators alone: whitening would amplify the rounding
-            layer.may_round = isinstance(network, PictureNetwork) and integers.available()
-    return network
+    # Generators alone: whitening would amplify the rounding.
+    if device.type == "cpu" and dtype == torch.float32 and isinstance(network, PictureNetwork):
+        for layer in (one for one in network.modules() if isinstance(one, Conv)):
+            layer.may_round = integers.available()
+    return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def as_batch(pixels: Pixels) -> Tensor:

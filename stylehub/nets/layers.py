@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.errors import PictureError
-from stylehub.nets import integers, winograd
+from stylehub.nets import integers
 from stylehub.nets.base import Noise
 
 NOISE_PLANES, NOISE_STRIDE = 9, 8
@@ -86,8 +86,6 @@ class Conv(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         if self.may_round and self.stride == (1, 1) and integers.pays(x, self.weight):
             return integers.convolve(x, self.weight, cast(Tensor, self.bias))
-        if self.stride == (1, 1) and winograd.pays(x, self.weight):
-            return winograd.convolve(pad(x), self.weight, self.bias)
         return super().forward(pad(x))
 
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stylehub import hub, inference, load_vgg
+from stylehub import inference, load_vgg
 from stylehub.hub import vgg
 from stylehub.nets import winograd
 
@@ -51,11 +51,3 @@ def test_the_shared_vgg_uses_it_and_a_users_own_does_not(float32, photo):
     assert not float32
     fast = run(vgg._shared.__wrapped__(CPU, "vgg16"))
     assert len(float32) == 10 and error(fast[0], plain[0]) < 1e-4 and error(fast[1], plain[1]) < 1e-2
-
-
-def test_wct_uses_it_and_encodes_the_same(float32, photo):
-    model, x = hub.resolve("wct"), inference.to_tensor(np.array(photo))
-    plain = model.load().encode(x)
-    assert not float32
-    fast = inference.frozen(model.load(), CPU).encode(x)
-    assert float32 and all(error(fast[level], plain[level]) < 1e-4 for level in plain)
