@@ -40,9 +40,9 @@ class CycleGan(Recipe):
         self.others = sampling.Mixture(data, 288) if data else None
         self.people = cutouts.Cutouts(portraits) if portraits and photographic else None
         self.portraits = sampling.Mixture(portraits, 448) if portraits and not photographic else None
-        typical = palettes.most_typical([side.pictures() for side in self.sides], settings.typical)
-        self.typical = typical if settings.typical < 1 else None
-        self.moves = palettes.exchange(*typical).to(device) if settings.exchange else None
+        whole = [side.pictures() for side in self.sides]
+        self.typical = palettes.most_typical(whole, settings.typical) if settings.typical < 1 else None
+        self.moves = palettes.exchange(*(self.typical or whole)).to(device) if settings.exchange else None
         self.layouts = nn.ModuleList(losses.AdaptiveLayoutLoss(settings.layout, 2.0) for _ in self.sides)
         start = settings.start_from
         reverse = f"{Path(start)}{REVERSE}" if start and Path(f"{Path(start)}{REVERSE}").is_dir() else None

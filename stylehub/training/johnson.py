@@ -114,7 +114,8 @@ class Johnson(Recipe):
         total = total + losses.gamut_loss(result) + 0.5 * total_variation(result) + losses.grid_loss(result, features)
         total = total + settings.colour * losses.colour_loss(result, losses.thinned(photos, settings.wash))
         total = total + settings.tone * losses.tone_loss(losses.tall(result), losses.tall(photos))
-        total = total + settings.follow * losses.direction_loss(result, photos)
+        if settings.follow:
+            total = total + settings.follow * losses.direction_loss(result, photos)
         if count := self.photos.portraits_among(self.batch):
             total = total + settings.restraint / 20 * losses.likeness_loss(result[:count], photos[:count])
         if self.grey:  # else the content loss keeps a wash of the photo's colours

@@ -12,7 +12,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 from stylehub import stats
 from stylehub.losses import StyleLoss, layout_loss
 from stylehub.matching import balanced_matches, hypercolumns
-from stylehub.nets.layers import luminance
+from stylehub.nets.layers import luminance, pad
 from stylehub.nets.vgg import CONTENT_LAYER, STYLE_LAYERS
 
 Features = Mapping[str, Tensor]
@@ -112,7 +112,7 @@ def direction_loss(result: Tensor, content: Tensor) -> Tensor:
 
 def _doubled_angles(picture: Tensor, cell: int, reach: int) -> list[Tensor]:
     """The structure tensor's two directed parts, in square cells, each averaged with those around it."""
-    light = F.pad(luminance(picture), (1, 1, 1, 1), mode="replicate")
+    light = pad(luminance(picture))
     x, y = (
         F.avg_pool2d(light[..., 2:] - light[..., :-2], (3, 1), 1),
         F.avg_pool2d(light[:, :, 2:] - light[:, :, :-2], (1, 3), 1),
