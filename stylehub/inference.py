@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from stylehub import heap
 from stylehub.errors import ParameterError, ResourceError
 from stylehub.imaging.picture import Pixels, Size
 from stylehub.nets import integers
@@ -23,6 +24,7 @@ WHOLE_PIXELS = 2_400_000  # up to here a picture runs in one piece
 SIDE, HALO = 1536, 128  # of a tile
 _PATCH, _GRID = 192, 64  # tiles start on multiples of the grid, which every network's stride divides
 
+heap.keep_freed()
 if hasattr(os, "register_at_fork"):
     # A forked process has none of OpenMP's threads, and would wait for them for ever. DataLoader does the same.
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

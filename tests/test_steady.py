@@ -93,6 +93,34 @@ def test_a_fast_object_leaves_no_ghost():
     assert np.percentile(cv2.absdiff(steadied(frames, painted)[-1], painted[-1]), 99.9) < 25
 
 
+def painted_frames(frames, steadiness=0.9):
+    """The results, and the numbers of the frames for which the style was run."""
+    steady, asked = Steadier(steadiness), []
+    return [steady(one, lambda n=n: asked.append(n) or frames[n] // 2) for n, one in enumerate(frames)], asked
+
+
+def test_most_of_a_pan_is_in_betweens_which_look_like_painted_frames():
+    frames = pan(21, SIZE, 1)
+    results, asked = painted_frames(frames)
+    assert len(asked) <= 10 and {0, 10, 20} <= set(asked)
+    assert max(difference(result, frame // 2) for result, frame in zip(results, frames, strict=True)) < 2
+    assert painted_frames(frames, 0.5)[1] == list(range(21))
+
+
+def test_a_small_fast_object_is_painted_in_every_frame():
+    frames = pan(6, SIZE, 0)
+    for n, frame in enumerate(frames):
+        cv2.circle(frame, (15 + 25 * n, 60), 4, (0, 255, 0), -1)
+    assert painted_frames(frames)[1] == list(range(6))
+
+
+def test_a_slight_change_shows_in_an_in_between():
+    frames = pan(2, SIZE, 0)
+    frames[1][50:60, 70:90] = cv2.add(frames[1][50:60, 70:90], (28, 28, 28, 0))
+    (first, second), asked = painted_frames(frames)
+    assert asked == [0] and np.mean(second[52:58, 72:88] - first[52:58, 72:88].astype(float)) > 10
+
+
 def test_nothing_is_carried_across_a_cut(painting):
     frames = [*pan(4, SIZE), np.asarray(painting.resize(SIZE))]
     painted = [restless(frame, seed) for seed, frame in enumerate(frames)]

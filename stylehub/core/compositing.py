@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from stylehub.regions.finding import Odds
 
 _FAINT = 0.2
-Steady = Callable[[Pixels, Pixels], Pixels]  # (what a method saw, what it painted) -> what to go on with
+Steady = Callable[[Pixels, Callable[[], Pixels]], Pixels]  # (what a method sees, a call that paints it) -> a painting
 
 
 @memory_errors()
@@ -43,7 +43,7 @@ def render(
     """The result has the depth of `original`. Only a still is finished with paint.
 
     A video gives steadier ones for what each picture would have: the `palette` to keep, and the `odds` of its regions.
-    Its `steady` gets each part's painting while that is still small; a picture with none is a still.
+    Its `steady` runs each part, and so has the painting while that is still small; a picture with none is a still.
     """
     size, parts = plan.result_size(original.size), plan.weighted_parts
     work_sizes = [plan.work_size(part, original.size) for part in parts]
@@ -138,16 +138,12 @@ class _Canvas:
             report=on_step,
             stroke_size=common.stroke_size if part.paints else 1.0,
         )
-        recolour = common.preserve_color == "histogram"
-        if part.setup.pictures:
-            painted = (part.painter_in(self.palette or Palette.of(seen)) if recolour else part.painter)(job)
-        else:
-            painted = varied(part.painter, job) if part.paints else part.painter(job)
-            if recolour:
-                painted = recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN)
-        painted, detail, amount = toned(painted), method.detail(part.setup), toning.brushwork(strength)
-        if self.steady:
-            painted = self.steady(seen.rgb, painted)
+
+        def run() -> Pixels:
+            return toned(self._run(part, job))
+
+        painted = self.steady(seen.rgb, run) if self.steady else run()
+        detail, amount = method.detail(part.setup), toning.brushwork(strength)
         if part.paints:
             detail += (1 - amount) * (1 - detail)
         finish, sitters = None, self.sitters if part.paints else []
@@ -161,6 +157,13 @@ class _Canvas:
         if sitters:
             layer = Portrait(common.portrait, amount, common.stroke_size, common.seed, finish)(layer, content, sitters)
         return faded(layer, content)
+
+    def _run(self, part: Part, job: Job) -> Pixels:
+        seen, recolour = job.content, self.plan.common.preserve_color == "histogram"
+        if part.setup.pictures:
+            return (part.painter_in(self.palette or Palette.of(seen)) if recolour else part.painter)(job)
+        painted = varied(part.painter, job) if part.paints else part.painter(job)
+        return recoloured(Picture(painted, seen.alpha), Palette.of(seen), RECOLOUR_GAIN) if recolour else painted
 
     def composite(self, painted: Pixels, content: Picture) -> Picture:
         if self.plan.common.preserve_color == "luminance":

@@ -7,7 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from stylehub.nets.base import Noise, PictureNetwork
-from stylehub.nets.layers import NOISE_PLANES, Conv, ToPicture, activate, double, residuals, spread, with_currents
+from stylehub.nets.layers import (
+    NOISE_PLANES,
+    Conv,
+    ToPicture,
+    activate,
+    double,
+    in_strips,
+    residuals,
+    spread,
+    with_currents,
+)
 
 TONE_VALUES = 7
 _NOISE_LEVEL = 2
@@ -48,7 +58,7 @@ class Generator(PictureNetwork):
         self.grain = nn.Conv2d(NOISE_PLANES, widths[1], 1)
         self.blocks = nn.ModuleList(residuals(width, count) for width, count in zip(widths, blocks, strict=True))
         self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.picture = ToPicture(widths[0])
+        self.picture, self._last_reach = ToPicture(widths[0]), 2 * blocks[0] + 2
         self.palettes = nn.Buffer(torch.zeros(palettes, TONE_VALUES)) if palettes else None
 
     def forward(self, picture: Tensor, noise: Tensor, tone: Tensor) -> Tensor:
@@ -74,8 +84,12 @@ class Generator(PictureNetwork):
             x = double(self.up[level](x))
             if level == 1:
                 x = x.add_(self.grain(spread(noise)))
-            x = self.blocks[level](x.add_(skips[level]) if level >= self.first_skip else x)
-        return self.picture(x) + (picture if self.residual else 0.5)
+            if level >= self.first_skip:
+                x = x.add_(skips[level])
+            if level:
+                x = self.blocks[level](x)
+        x = in_strips(lambda strip: self.picture(self.blocks[0](strip)), x, self._last_reach)
+        return x + (picture if self.residual else 0.5)
 
     def conditions(self, picture: Tensor, noise: Noise, seed: int) -> tuple[Tensor, Tensor]:
         field = noise(picture.shape[2], picture.shape[3]).to(self.hints.weight).expand(picture.shape[0], -1, -1, -1)

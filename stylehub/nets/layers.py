@@ -15,7 +15,7 @@ from stylehub.nets import integers
 from stylehub.nets.base import Noise
 
 NOISE_PLANES, NOISE_STRIDE = 9, 8
-_STRIP_PIXELS = 100_000
+_STRIP_PIXELS = 50_000
 
 
 def check_batch(picture: Tensor) -> None:
@@ -135,8 +135,8 @@ def strip_rows(x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> int | None
     """
     if not x.is_cpu or torch.is_grad_enabled() or torch.compiler.is_exporting():
         return None
-    rows = max(8 * reach, 8, pixels // x.shape[3] // 2 * 2)
-    return rows if x.shape[2] > 2 * rows else None
+    count = x.shape[2] // max(8 * reach, 8, pixels // x.shape[3])
+    return -(-x.shape[2] // (2 * count)) * 2 if count > 1 else None
 
 
 def in_strips(

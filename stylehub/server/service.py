@@ -81,8 +81,11 @@ class Service:
             return await self.quick.run(work, on_step)
 
     def paint_here(self, request: Request) -> Picture:
-        """On the caller's worker, and on the CPU: a shared GPU takes longer to borrow than a small picture to paint."""
-        return next(requests.paint([self.feasible(request.on_cpu())], lambda *_: None)).picture
+        """On the caller's worker. A shared GPU takes longer to borrow than a small picture to paint."""
+        return next(requests.paint([self.feasible(self._unborrowed(request))], lambda *_: None)).picture
+
+    def _unborrowed(self, request: Request) -> Request:
+        return request.on_cpu() if gpu.SHARED else request
 
     async def paint[T](
         self, take: Callable[[], Request], deliver: Callable[[Request, Result], T], on_step: OnStep = lambda step: None
@@ -103,7 +106,7 @@ class Service:
             return [self.feasible(request) for request in take()]
 
         def run(taken: list[Request], progress: Progress, gpu_seconds: int = 0, note: str = "") -> None:
-            left = [one.on_cpu() if gpu.SHARED and not gpu_seconds else one for one in taken[len(delivered) :]]
+            left = [one if gpu_seconds else self._unborrowed(one) for one in taken[len(delivered) :]]
             if gpu_seconds:  # so that no GPU is held while weights are converted
                 for request in left:
                     Stylizer(request.styles, **request.params).plan.fetch()

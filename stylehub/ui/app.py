@@ -10,7 +10,7 @@ from concurrent import futures
 import gradio as gr
 from starlette.middleware import Middleware
 
-from stylehub import hub, stylize
+from stylehub import heap, hub, stylize
 from stylehub.errors import ParameterError, ResourceError, StyleHubError
 from stylehub.imaging.reading import read
 from stylehub.server import gpu, guards, storage
@@ -30,6 +30,7 @@ def serve(
     `models` are the names, folders or hf:// references that visitors may use. The default is the comma-separated
     list in STYLEHUB_MODELS, or else the catalogue.
     """
+    heap.share_between_threads()
     service = Service(_offered(models), Limits.from_environment())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are deleted then too
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000000")  # or it tabulates every job after each one

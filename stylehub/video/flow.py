@@ -11,6 +11,8 @@ Flow = np.ndarray  # float32 (height, width, 2): for each pixel, the way to wher
 HALO = 7  # pixels of the flow; a style paints around an object too, and that must leave with the object
 _LEAST_SIDE = 32  # DIS needs room for its patches
 _ERROR = 8, 24  # levels between a warped scene and this one: full trust, and none
+_SLIVER = 0.011  # of the long side: what is uncovered behind a moving thing is thinner
+_PLAIN_SHARE, _PLAIN_LEVELS = 0.04, 40  # a miss is plain to see on so much of a picture, or if wider than a sliver
 
 
 def scene_of(content: Pixels, side: int) -> Pixels:
@@ -35,11 +37,23 @@ def fits(scene: Pixels, earlier: Pixels, flow: Flow) -> Share:
     return falling(_error(scene, warp(earlier, flow)), *_ERROR)
 
 
-def _error(scene: Pixels, predicted: Pixels) -> np.ndarray:
-    """The largest difference of colour near each pixel, grain aside."""
+def miss(scene: Pixels, earlier: Pixels, flow: Flow) -> float:
+    """How much of the change the flow fails to explain. At 1 that would be plain to see."""
+    missed = _difference(scene, warp(earlier, flow))
+    blobs = cv2.erode(missed, np.ones((max(3, round(_SLIVER * max(missed.shape))),) * 2, np.uint8))
+    return float(max(np.mean(missed > _ERROR[1]) / _PLAIN_SHARE, blobs.max() / _PLAIN_LEVELS))
+
+
+def _difference(scene: Pixels, predicted: Pixels) -> np.ndarray:
+    """Of colour, grain aside."""
     difference = cv2.subtract(scene, predicted, dtype=cv2.CV_32F)
     red, green, blue = cv2.split(np.abs(cv2.GaussianBlur(difference, (7, 7), 1.5)))
-    return cv2.dilate(cv2.max(cv2.max(red, green), blue), np.ones((HALO, HALO), np.uint8))
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _error(scene: Pixels, predicted: Pixels) -> np.ndarray:
+    """The largest difference near each pixel."""
+    return cv2.dilate(_difference(scene, predicted), np.ones((HALO, HALO), np.uint8))
 
 
 def falling(values: np.ndarray, start: float, end: float) -> Share:

@@ -6,6 +6,7 @@ the next. Wherever a key no longer fits the scene, a newer one shows, or the fra
 A running mean over all frames would be simpler, but it smears brush strokes: networks place them anew in each frame.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -13,11 +14,12 @@ import numpy as np
 
 from stylehub.imaging.colour import luminance
 from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
-from stylehub.video.flow import HALO, Flow, between, enlarged, falling, fits, scene_of, warp
+from stylehub.video.flow import HALO, Flow, between, enlarged, falling, fits, miss, scene_of, warp
 
 _FLOW_SIDE = 640
 _STRETCH = 0.25, 0.5  # how far the flow pulls a key's strokes out of shape: full trust, and none
 _CUT = 0.15  # with less than this of the newest key left, it is another scene
+_LEAST_WEAR = 0.3  # of an in-between, whose resampling blurs a little: so three in a row at most
 
 
 @dataclass
@@ -41,39 +43,67 @@ class _Key:
         return cv2.addWeighted(paint, 1, content, self.showing, 0, dtype=cv2.CV_32F)
 
 
+@dataclass(frozen=True)
+class _Frame:
+    content: Pixels
+    scene: Pixels
+    result: Pixels
+
+    def moved(self, content: Pixels, step: Flow) -> Pixels:
+        """The result a frame later. What the flow misses, such as a blink, shows as a change of light."""
+        flow = enlarged(step, size_of(content))
+        before = warp(luminance(self.content), flow, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+        change = cv2.cvtColor(cv2.subtract(luminance(content), before, dtype=cv2.CV_32F), cv2.COLOR_GRAY2RGB)
+        return cv2.add(warp(self.result, flow, cv2.INTER_CUBIC, cv2.BORDER_REFLECT), change, dtype=cv2.CV_8U)
+
+
 class Steadier:
-    """Call with each frame and its stylized self, in order. Each frame renews 1 - `steadiness` of the paint."""
+    """Call with each frame and its stylized self, in order. Each frame renews 1 - `steadiness` of the paint.
+
+    Keys hide most of a frame's own result. Given a way to paint it in its place, this may draw an in-between instead.
+    """
 
     def __init__(self, steadiness: float) -> None:
         # Keys come no oftener than every other frame. At a low steadiness they show through only in part.
         self._period, self._share = max(round(1 / (1 - steadiness), 6), 2), min(steadiness / 0.75, 1)
         self._keys: list[_Key] = []  # the newer first
         self._age = 0.0  # of the newer key, in frames
-        self._last_scene = np.zeros(0)
+        self._wear = 0.0  # what the in-betweens since the last painted frame have missed
+        self._last: _Frame
 
-    def __call__(self, content: Pixels, painted: Pixels) -> Pixels:
+    def __call__(self, content: Pixels, painted: Pixels | Callable[[], Pixels]) -> Pixels:
         if not self._share:
-            return painted
+            return painted() if callable(painted) else painted
         scene = scene_of(content, _FLOW_SIDE)
+        step = self._follow(scene) if self._keys else None
+        if callable(painted):
+            painted = self._in_between(content, scene, step, painted)
         # Under a mask's black the content must come back, and there is no paint to carry out of it.
         styled = cv2.bitwise_not(cv2.inRange(cv2.absdiff(painted, content), (0, 0, 0), (0, 0, 0)))
-        if self._keys:
-            self._follow(scene)
         result = self._compose(content, painted, styled) if self._keys else painted
         if not self._keys or self._age >= self._period:
             self._age = self._age - self._period if self._keys else 0
             self._keys = [_new_key(content, painted, styled, scene), *self._keys[:1]]
-        self._last_scene = scene
+        self._last = _Frame(content, scene, result)
         return result
 
-    def _follow(self, scene: Pixels) -> None:
-        step = between(scene, self._last_scene)
+    def _follow(self, scene: Pixels) -> Flow:
+        step = between(scene, self._last.scene)
         before = self._keys[0].trust.sum()
         for key in self._keys:
             key.follow(step, scene)
         self._age += 1
         if self._keys[0].trust.sum() <= _CUT * before:
             self._keys = []
+        return step
+
+    def _in_between(self, content: Pixels, scene: Pixels, step: Flow | None, or_else: Callable[[], Pixels]) -> Pixels:
+        if step is not None and self._keys and self._share == 1 and self._age < self._period:
+            self._wear += max(miss(scene, self._last.scene, step), _LEAST_WEAR)
+            if self._wear < 1:
+                return self._last.moved(content, step)
+        self._wear = 0
+        return or_else()
 
     def _compose(self, content: Pixels, painted: Pixels, styled: Pixels) -> Pixels:
         result: np.ndarray = painted.astype(np.float32)
