@@ -50,6 +50,7 @@ class Card(BaseModel):
     detail: Annotated[float, Field(ge=0, le=2)] = 0.5  # how much of a large photo's fine structure results take back
     medium: Literal["oil", "paper", "photo"] = "oil"  # thick paint; flat colour or line; no painting at all
     two_passes: bool = False  # whether a large picture is painted small first, then again for the brushwork
+    outlines: Annotated[float, Field(ge=0, le=1)] = 0  # how black the photo's contours are printed over a result
     input: str = "photo"  # or "labels", "sketch"
     palette: dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]] = {}  # each label's name and colour
     training_data: str = ""  # with its terms

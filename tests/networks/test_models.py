@@ -1,5 +1,6 @@
 """What the bundled networks paint."""
 
+import shutil
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,7 @@ from stylehub import ParameterError, Stylizer, hub, inference, stylize
 from stylehub.hub import folders
 from stylehub.imaging.reading import read
 from stylehub.methods.wct import transfer
+from stylehub.nets.outlines import outlines
 
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 STARRY, WAVE = EXAMPLES / "starry-night.jpg", EXAMPLES / "great-wave.jpg"
@@ -197,3 +199,22 @@ def test_a_gpu_older_than_pytorch_is_not_chosen(monkeypatch):
         inference.choose_device("cuda")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (8, 6))
     assert inference.choose_device().type == "cuda"
+
+
+def test_outlines_follow_an_edge_and_ignore_specks_and_grain():
+    picture = 0.7 + 0.02 * torch.randn(1, 1, 96, 160, generator=torch.Generator().manual_seed(0)).repeat(1, 3, 1, 1)
+    picture[..., 100:] -= 0.4
+    picture[..., 40:42, 40:42] = 0.4
+    ink = outlines(picture)[0, 0]
+    assert ink[:, 99:101].min() > 0.8 and ink[:, :94].max() < 0.2 and ink[:, 106:].max() < 0.2
+    assert (outlines(picture.mT).mT - ink).abs().max() < 0.02
+
+
+def test_a_card_with_outlines_prints_them_over_the_same_colours(tmp_path):
+    plain = shutil.copytree(hub.resolve("ukiyoe").folder, tmp_path / "plain") / "README.md"
+    plain.write_text(hub.Card.read(plain).model_copy(update={"outlines": 0}).markdown())
+    photo = np.full((200, 700, 3), 230, np.uint8)
+    photo[:, 350:] = 150
+    with_lines, without = (np.asarray(stylize(photo, model), float) for model in ("ukiyoe", plain.parent))
+    assert np.array_equal(with_lines[:, :340], without[:, :340])
+    assert with_lines[:, 349:351].mean() < 0.6 * without[:, 349:351].mean()

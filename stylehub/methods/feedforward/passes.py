@@ -3,16 +3,33 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub import inference, resampling
 from stylehub.hub import Card
 from stylehub.imaging.picture import extent, fit_extent
 from stylehub.nets.base import Noise, PictureNetwork
-from stylehub.nets.layers import check_batch, seeded_noise
+from stylehub.nets.layers import check_batch, in_strips, seeded_noise
 from stylehub.nets.lines import clean_lines
+from stylehub.nets.outlines import REACH, outlines
 
 _TWO_PASSES_FROM, _FIRST_PASS, _FIRST_PASS_RATIO = 480, 320, 2.6  # extents, and how much smaller the first pass is
+_INK, _OUTLINED_AT = 0.08, 640  # its lightness, and the least extent
+_STRIP_PIXELS = 500_000
+
+
+def _floats(picture: Tensor) -> Tensor:
+    return picture if picture.is_floating_point() else picture / 255
+
+
+def _ink(photo: Tensor) -> Tensor:
+    """A small picture's lines are drawn larger and shrunk, or they would drown it."""
+    size = inference.size_of(photo)
+    if not torch.compiler.is_exporting() and extent(size) >= _OUTLINED_AT:
+        return outlines(photo)
+    larger = fit_extent(size, torch.sym_max(extent(size), _OUTLINED_AT))
+    return resampling.shrink(outlines(F.interpolate(photo, larger[::-1], mode="bicubic")), size)
 
 
 class GeneratorModule(nn.Module):
@@ -22,6 +39,7 @@ class GeneratorModule(nn.Module):
         super().__init__()
         self.network, self.seed, self.stroke_size = network, seed, stroke_size
         self.two_passes, self.takes_sketches = card.two_passes, card.input == "sketch"
+        self.outlines = card.outlines
 
     def noise(self) -> Noise:
         return seeded_noise(self.seed)
@@ -29,7 +47,11 @@ class GeneratorModule(nn.Module):
     def forward(self, picture: Tensor) -> Tensor:
         check_batch(picture)
         if self.takes_sketches:
-            picture = inference.like(picture, clean_lines(picture if picture.is_floating_point() else picture / 255))
+            picture = inference.like(picture, clean_lines(_floats(picture)))
+        painted = self._passes(picture)
+        return in_strips(self._outlined, painted, REACH, _STRIP_PIXELS, [picture]) if self.outlines else painted
+
+    def _passes(self, picture: Tensor) -> Tensor:
         side = extent(inference.size_of(picture))
         if not self.two_passes or not (torch.compiler.is_exporting() or side * self.stroke_size >= _TWO_PASSES_FROM):
             return self._paint(picture)
@@ -43,6 +65,10 @@ class GeneratorModule(nn.Module):
 
     def _paint(self, picture: Tensor) -> Tensor:
         return inference.generate(self.network, picture, self.noise(), self.seed)
+
+    def _outlined(self, painted: Tensor, picture: Tensor) -> Tensor:
+        colours, photo = (_floats(one.to(next(self.parameters()).device)) for one in (painted, picture.detach()))
+        return inference.like(painted, colours + self.outlines * _ink(photo.float()) * (_INK - colours))
 
     @staticmethod
     def _if_large(side: int, large: Tensor, small: Tensor) -> Tensor:
