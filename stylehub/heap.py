@@ -1,6 +1,7 @@
 """Settings for glibc's allocator. It hands each freed layer back to the system, and must then fault the next one in."""
 
 import ctypes
+import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # as in malloc.h
@@ -17,5 +18,6 @@ def share_between_threads() -> None:
 
 
 def _set(parameter: int, value: int) -> None:
-    if platform.libc_ver()[0] == "glibc":
+    chosen = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
+    if not chosen and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(parameter, value)

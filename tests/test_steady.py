@@ -116,9 +116,15 @@ def test_a_small_fast_object_is_painted_in_every_frame():
 
 def test_a_slight_change_shows_in_an_in_between():
     frames = pan(2, SIZE, 0)
-    frames[1][50:60, 70:90] = cv2.add(frames[1][50:60, 70:90], (28, 28, 28, 0))
+    frames[1][50:54, 70:78] = cv2.add(frames[1][50:54, 70:78], (28, 28, 28, 0))
     (first, second), asked = painted_frames(frames)
-    assert asked == [0] and np.mean(second[52:58, 72:88] - first[52:58, 72:88].astype(float)) > 10
+    assert asked == [0] and np.mean(second[51:53, 71:77] - first[51:53, 71:77].astype(float)) > 10
+
+
+def test_a_style_that_ignores_the_light_does_not_pulse_as_it_dims():
+    steady, frames = Steadier(0.9), [cv2.subtract(pan(1, SIZE)[0] // 2 + 100, (7 * n,) * 4) for n in range(9)]
+    means = [steady(frame, lambda: restless(0 * frames[0], 0)).mean() for frame in frames]
+    assert np.ptp(means) < 2
 
 
 def test_nothing_is_carried_across_a_cut(painting):

@@ -129,14 +129,14 @@ def spans(length: int, step: int, halo: int) -> list[tuple[slice, slice, slice]]
 
 
 def strip_rows(x: Tensor, reach: int, pixels: int = _STRIP_PIXELS) -> int | None:
-    """How many rows to take at a time, if not all.
+    """How many rows to take at a time, if not all: a multiple of 8, so that pooling keeps its grid.
 
     A CPU spends longer mapping fresh memory for a large tensor than filling it. Small strips reuse theirs.
     """
     if not x.is_cpu or torch.is_grad_enabled() or torch.compiler.is_exporting():
         return None
     count = x.shape[2] // max(8 * reach, 8, pixels // x.shape[3])
-    return -(-x.shape[2] // (2 * count)) * 2 if count > 1 else None
+    return -(-x.shape[2] // (8 * count)) * 8 if count > 1 else None
 
 
 def in_strips(

@@ -49,4 +49,5 @@ def _blur(plane: Tensor, sigma: float) -> Tensor:
 
 def _wide_blur(plane: Tensor, sigma: int) -> Tensor:
     cells = F.avg_pool2d(F.pad(plane, (0, sigma - 1, 0, sigma - 1), mode="replicate"), sigma)
-    return F.interpolate(_blur(cells, 1), plane.shape[2:], mode="bilinear")
+    enlarged = F.interpolate(_blur(cells, 1), scale_factor=sigma, mode="bilinear")
+    return enlarged.narrow(2, 0, plane.shape[2]).narrow(3, 0, plane.shape[3])

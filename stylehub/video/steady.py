@@ -53,7 +53,9 @@ class _Frame:
         """The result a frame later. What the flow misses, such as a blink, shows as a change of light."""
         flow = enlarged(step, size_of(content))
         before = warp(luminance(self.content), flow, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
-        change = cv2.cvtColor(cv2.subtract(luminance(content), before, dtype=cv2.CV_32F), cv2.COLOR_GRAY2RGB)
+        change = cv2.subtract(luminance(content), before, dtype=cv2.CV_32F)
+        # A broad change is for the style to answer. Guessed at here, it would pulse with each painted frame.
+        change = cv2.cvtColor(change - cv2.blur(change, (max(change.shape) // 32 * 2 + 3,) * 2), cv2.COLOR_GRAY2RGB)
         return cv2.add(warp(self.result, flow, cv2.INTER_CUBIC, cv2.BORDER_REFLECT), change, dtype=cv2.CV_8U)
 
 

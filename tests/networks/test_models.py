@@ -15,7 +15,8 @@ from stylehub import ParameterError, Stylizer, hub, inference, stylize
 from stylehub.hub import folders
 from stylehub.imaging.reading import read
 from stylehub.methods.wct import transfer
-from stylehub.nets.outlines import outlines
+from stylehub.nets.layers import in_strips
+from stylehub.nets.outlines import REACH, outlines
 
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 STARRY, WAVE = EXAMPLES / "starry-night.jpg", EXAMPLES / "great-wave.jpg"
@@ -208,6 +209,12 @@ def test_outlines_follow_an_edge_and_ignore_specks_and_grain():
     ink = outlines(picture)[0, 0]
     assert ink[:, 99:101].min() > 0.8 and ink[:, :94].max() < 0.2 and ink[:, 106:].max() < 0.2
     assert (outlines(picture.mT).mT - ink).abs().max() < 0.02
+
+
+def test_outlines_in_strips_are_those_of_the_whole():
+    picture = inference.to_tensor(read(EXAMPLES / "castle.jpg").resized((300, 700)).rgb)
+    with torch.no_grad():
+        assert (in_strips(outlines, picture, REACH, 1) - outlines(picture)).abs().mean() < 1e-4
 
 
 def test_a_card_with_outlines_prints_them_over_the_same_colours(tmp_path):
