@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import av
 from harness import ROOT, photograph, seconds, unit
 from playwright.sync_api import Page, sync_playwright
 
@@ -18,7 +19,7 @@ sys.path.append(str(ROOT / "tests" / "ui"))
 from app_process import running
 from visitor import button, press, saved, tile, upload
 
-CAMERA = ["--use-fake-device-for-media-stream=fps=30", "--use-fake-ui-for-media-stream"]
+CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 PICTURE = "document.querySelector('[data-state=done] .after')?.src"
 GALLERY_DONE = "!document.querySelector('.tiles').querySelector('.waiting')"
 FRAMES_A_SECOND = """async () => {
@@ -36,11 +37,20 @@ def until_repainted(page: Page, action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def webcam(path: Path) -> list[str]:
+    """Chromium's arguments for a 720p camera, as laptops have."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream("rawvideo", 30, width=1280, height=720, pix_fmt="yuv420p")
+        container.mux(stream.encode(av.VideoFrame.from_image(photograph((1280, 720)))) + stream.encode())
+    return [*CAMERA, f"--use-file-for-fake-video-capture={path}"]
+
+
 def main() -> None:
     print(f"1 unit = {unit():.2f} s")
     with tempfile.TemporaryDirectory() as scratch, running(Path(scratch)) as app, sync_playwright() as playwright:
         photograph((4000, 3000)).save(photo := Path(scratch, "photo.jpg"), quality=92)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CAMERA).new_page()
+        camera = webcam(Path(scratch, "camera.y4m"))
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=camera).new_page()
         page.goto(app.url)
         page.wait_for_function(PICTURE, timeout=120_000)
         page.wait_for_timeout(8000)  # for the gallery

@@ -2,6 +2,7 @@
 
     python benchmarks/speed.py
     python benchmarks/speed.py --methods wct johnson --interfaces python --sizes 1080p --device cuda
+    python benchmarks/speed.py --methods johnson --photo me.jpg --params '{"portrait": 1}'
 
 python  warm, from a PIL picture to a PIL picture, style analysis included
 cli     a new process each time, from a JPEG file to a JPEG file
@@ -13,13 +14,15 @@ peer    another tool for the same job, timed as python is, on the CPU
 
 The method `look` applies a .cube file of 33 points, which python has already loaded.
 At 1080p the one-pass methods work at 1920 px, and at 48mp at 8000 px. All else is by default. A cell is seconds,
-units (see harness.py) and the peak of resident memory, which leaves out a GPU's.
+units (see harness.py) and the peak of resident memory, which leaves out a GPU's. A warm process remembers what
+it has found in a photo; regions.py --time measures a new one.
 """
 
 import argparse
 import contextlib
 import functools
 import importlib.util
+import json
 import multiprocessing
 import os
 import platform
@@ -31,7 +34,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +43,7 @@ import cv2
 import numpy as np
 from harness import EXAMPLES, ROOT, PeakMemory, best_seconds, photograph, seconds, unit
 from peers import PEERS
-from PIL import Image
+from PIL import Image, ImageOps
 
 from stylehub import Look, fit_look, methods, stylize, stylize_file, stylize_video
 
@@ -62,6 +65,7 @@ class Case:
     size: str
     photo: Path
     device: str | None
+    given: dict[str, Any] = field(default_factory=dict)
 
     @property
     def style(self) -> str:
@@ -70,7 +74,7 @@ class Case:
     @property
     def params(self) -> dict[str, Any]:
         full = self.size in ("1080p", "48mp") and self.method != LOOK and not methods.get(self.method).slow
-        return {"work_size": max(SIZES[self.size])} if full else {}
+        return ({"work_size": max(SIZES[self.size])} if full else {}) | self.given
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -129,7 +133,7 @@ def time_video(case: Case) -> float:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
     stylize_video(EXAMPLES / "clip.mp4", case.style, result := source.with_stem("result"), size=64, **case.choices)
-    return seconds(lambda: stylize_video(source, case.style, result, **case.choices)) / FRAMES
+    return seconds(lambda: stylize_video(source, case.style, result, **case.choices, **case.given)) / FRAMES
 
 
 def time_peer(case: Case) -> float:
@@ -190,12 +194,12 @@ class Server:
         except OSError:
             return False
 
-    def _call(self, case: Case, **params: Any) -> None:
+    def _call(self, case: Case, mask: str | None = None, **params: Any) -> None:
         from gradio_client import handle_file
 
         style = {"model": MODELS[case.method]} if case.method in MODELS else {"style": handle_file(STYLE)}
         self._client.predict(
-            content=handle_file(case.photo), **style, method=case.method, params=params, api_name="/stylize"
+            content=handle_file(case.photo), **style, method=case.method, mask=mask, params=params, api_name="/stylize"
         )
 
     def measure(self, case: Case) -> Measure:
@@ -211,6 +215,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--methods", nargs="+", choices=names, default=names)
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["256", "1080p", "12mp", "48mp"])
+    parser.add_argument("--params", type=json.loads, default={}, help="Further parameters for stylize, as JSON")
+    parser.add_argument("--photo", type=Image.open, help="Cropped to each size; a mosaic of the examples by default")
     parser.add_argument("--device", help="cpu, cuda or mps; the best one present by default")
     parser.add_argument(
         "--everything", action="store_true", help="Also time gatys and mrf above 256 px through cli and client (slow)"
@@ -234,7 +240,8 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for size in args.sizes:
-            photograph(SIZES[size]).save(scratch / f"{size}.jpg", quality=92)
+            photo = ImageOps.fit(args.photo, SIZES[size]) if args.photo else photograph(SIZES[size])
+            photo.save(scratch / f"{size}.jpg", quality=92)
         fit_look(photograph(SIZES["512"]), STYLE).save(scratch / "look.cube")
         measures: dict[str, Callable[[Case], Measure]] = {"cli": measure_cli}
         if "client" in args.interfaces:
@@ -255,7 +262,7 @@ def main() -> None:
                     "peer": functools.partial(theirs, time_peer),
                 }
                 for size in sorted(args.sizes, key=SIZES.__getitem__):
-                    case = Case(method, size, scratch / f"{size}.jpg", args.device)
+                    case = Case(method, size, scratch / f"{size}.jpg", args.device, args.params)
                     run = [name for name in args.interfaces if case.is_run(name, args.everything)]
                     if run:
                         row(method, size, *(cell(measures[n](case)) if n in run else "-" for n in args.interfaces))

@@ -11,7 +11,7 @@ MAX_STYLES = 4
 QUICK_WORKERS, QUICK_PLACES = 2, 32
 SLOW_WORKERS, SLOW_PLACES = 1, 16  # places count the running and the waiting
 GPU_PLACES = 4  # on ZeroGPU
-FRAME_PLACES = 8  # a camera has two frames under way
+FRAME_WORKERS, FRAME_PLACES = 2, 8  # a camera has two frames under way
 QUEUE_SIZE = 128
 
 

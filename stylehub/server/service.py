@@ -20,6 +20,7 @@ from stylehub.server import gpu, requests, storage
 from stylehub.server.downloads import LACKING, Download, Lacking, Network
 from stylehub.server.limits import (
     FRAME_PLACES,
+    FRAME_WORKERS,
     GPU_PLACES,
     QUICK_PLACES,
     QUICK_WORKERS,
@@ -41,7 +42,7 @@ class Service:
         self.dino, self.sam = Network(DINO, self.device), Network(SAM, self.device)
         self.quick = WorkerPool(QUICK_WORKERS, QUICK_PLACES, limits.job_seconds)
         self.slow = WorkerPool(SLOW_WORKERS, SLOW_PLACES, limits.job_seconds)
-        self.live = WorkerPool(1, FRAME_PLACES, limits.job_seconds)
+        self.live = WorkerPool(FRAME_WORKERS, FRAME_PLACES, limits.job_seconds)
         self.download = cache(Download)
         # No line forms here: the visitor's token for the GPU would expire in it.
         self._borrowing = WorkerPool(GPU_PLACES, GPU_PLACES, limits.job_seconds)
