@@ -57,7 +57,7 @@ class CycleGan(Recipe):
         self.add_network(architecture, reverse, REVERSE, work_size=512, detail=1.0)
         self.helpers.extend(losses.Discriminator() for _ in self.sides)
         # A batch of inputs starts with the side's own pictures, goes on with other photos, and ends with portraits.
-        self.sitters = (self.batch + 2) // 4 if self.portraits else 0
+        self.sitters = sampling.sitters_among(self.batch) if self.portraits else 0
         self.own = max(1, self.batch // 2) if self.others else self.batch
 
     def draw(self, rng: sampling.Rng) -> list[list[Pixels]]:

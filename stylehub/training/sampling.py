@@ -88,6 +88,10 @@ class Mixture:
         return [picture for collection in self._collections for picture in collection.pictures()]
 
 
+def sitters_among(batch: int) -> int:
+    return (batch + 2) // 4
+
+
 class Photos:
     """Crops to paint. If there are portraits, the first quarter of each batch is theirs."""
 
@@ -95,7 +99,7 @@ class Photos:
         self._photos, self._portraits = Mixture(photos, 384), Mixture(portraits, 448) if portraits else None
 
     def portraits_among(self, count: int) -> int:
-        return (count + 2) // 4 if self._portraits else 0
+        return sitters_among(count) if self._portraits else 0
 
     def crops(self, count: int, side: int, rng: Rng) -> list[Pixels]:
         return [photo_crop(picture, side, rng) for picture in self._draw(count, rng)]
