@@ -41,7 +41,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def best_seconds(work: Callable[[], object], patience: float = 1.5) -> float:
+def best_seconds(work: Callable[[], object], patience: float = 5) -> float:
     """The best of up to seven runs. No run starts once `patience` seconds are spent."""
     times = [seconds(work)]
     while len(times) < 7 and sum(times) < patience:

@@ -51,6 +51,8 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     # Python's last sweep over PyTorch's objects, just before the system frees them anyway, is a fifth of a short run.
     atexit.register(gc.freeze)
+    # Nothing here compiles. PyTorch would load Triton all the same, and that prints alarms at the exit.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     # As an exception, a request to stop still removes the half-written file on its way out.
     # A signal that the caller ignores, as nohup does, stays ignored.
     stops = [

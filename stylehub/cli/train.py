@@ -93,10 +93,6 @@ def _train(method: str, args: argparse.Namespace) -> None:
     check_folder(out)
     logging.basicConfig(format="stylehub: %(message)s")
 
-    import torch
-
-    if not torch.cuda.is_available():  # optimizers would load Triton for nothing, and it prints alarms at the exit
-        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     from stylehub.training.loop import train
 
     recipe = pkgutil.resolve_name(f"stylehub.training.{method}:{declared.__name__}")
