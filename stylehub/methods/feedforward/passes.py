@@ -28,8 +28,8 @@ def _ink(photo: Tensor) -> Tensor:
     size = inference.size_of(photo)
     if not torch.compiler.is_exporting() and extent(size) >= _OUTLINED_AT:
         return outlines(photo)
-    larger = fit_extent(size, torch.sym_max(extent(size), _OUTLINED_AT))
-    return resampling.shrink(outlines(F.interpolate(photo, larger[::-1], mode="bicubic")), size)
+    side: Any = torch.sym_max(extent(size), _OUTLINED_AT)
+    return resampling.shrink(outlines(F.interpolate(photo, fit_extent(size, side)[::-1], mode="bicubic")), size)
 
 
 class GeneratorModule(nn.Module):
