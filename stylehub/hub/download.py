@@ -17,6 +17,7 @@ from stylehub.errors import ModelError
 from stylehub.hub.folders import MAX_BYTES
 
 _COMMIT, _SHA256 = re.compile(r"[0-9a-f]{40}"), re.compile(r"[0-9a-f]{64}")
+_DAY = 86_400
 
 
 class NoSuchFile(ModelError):
@@ -109,8 +110,10 @@ class HubFile:
 
     def _download(self, dry_run: bool = False) -> Any:
         """The client retries, and falls back on its cache."""
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
 
+        # Behind a slow mirror people set this to decades, which overflows the client's wait for a connection.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
         with self._explained():
             return hf_hub_download(self.repo, self.filename, dry_run=dry_run, **self._place)
 

@@ -249,6 +249,11 @@ def test_a_busy_hub_is_asked_again(server, published, model, photo):
     assert stylize(photo, "hf://owner/repo") == stylize(photo, model)
 
 
+def test_a_timeout_of_decades_is_no_error(published, model, photo, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    assert stylize(photo, "hf://owner/repo") == stylize(photo, model)
+
+
 def test_a_cache_that_cannot_be_written_is_read_and_does_not_stop_other_downloads(
     server, published, checkpoint, photo, monkeypatch
 ):
