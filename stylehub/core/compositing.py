@@ -155,7 +155,9 @@ class _Canvas:
             finish(painted, seen.rgb, content) if finish and enlarged else upsample(painted, seen.rgb, content, detail)
         )
         if sitters:
-            layer = Portrait(common.portrait, amount, common.stroke_size, common.seed, finish)(layer, content, sitters)
+            outlines = part.setup.model.card.outlines if part.setup.model else 0
+            portrait = Portrait(common.portrait, amount, common.stroke_size, common.seed, finish, outlines)
+            layer = portrait(layer, content, sitters)
         return faded(layer, content)
 
     def _run(self, part: Part, job: Job) -> Pixels:

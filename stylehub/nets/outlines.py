@@ -6,6 +6,7 @@ from torch import Tensor
 
 from stylehub.nets.layers import luminance, pad
 
+INK = 0.08  # its lightness
 REACH = 40  # pixels on which a place's line depends
 _ALONG = {-6: 0.14, -3: 0.22, 3: 0.22, 6: 0.14}  # weights, by pixels along a contour
 _FAINTEST = 0.008  # slope that gets a line
@@ -13,7 +14,8 @@ _FAINTEST = 0.008  # slope that gets a line
 
 def outlines(picture: Tensor) -> Tensor:
     """From a batch in 0..1 to how much ink each place gets. No step depends on the size, for export."""
-    light = pad(_blur(luminance(picture).clamp_min(0.01).sqrt(), 1.7))  # the root, so that shadows get lines too
+    # The root gives shadows their lines too. It starts above black, where its slope would draw every grain.
+    light = pad(_blur(1.15 * (luminance(picture) + 0.15).sqrt(), 1.7))
     x, y = light[..., 1:-1, 2:] - light[..., 1:-1, :-2], light[..., 2:, 1:-1] - light[..., :-2, 1:-1]
     across = _direction(x, y)
     # Along a contour the slopes add up. In a texture or at a speck they cancel.
@@ -43,7 +45,8 @@ def _summed_along(planes: Tensor, across: Tensor) -> Tensor:
 
 def _blur(plane: Tensor, sigma: float) -> Tensor:
     radius = int(2.5 * sigma)
-    taps = (-0.5 * (torch.arange(-radius, radius + 1).to(plane) / sigma).square()).softmax(0)[None, None, None]
+    steps = torch.arange(-radius, radius + 1, dtype=plane.dtype, device=plane.device)
+    taps = (-0.5 * (steps / sigma).square()).softmax(0)[None, None, None]
     return F.conv2d(F.conv2d(F.pad(plane, (radius,) * 4, mode="replicate"), taps), taps.mT)
 
 

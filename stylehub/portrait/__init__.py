@@ -14,7 +14,7 @@ from stylehub.imaging.colour import from_ycc, to_ycc
 from stylehub.imaging.matting import refine
 from stylehub.imaging.picture import Pixels, Share, blend, extent, fit, resize, size_of
 from stylehub.imaging.upsampling import upsample
-from stylehub.portrait import strokes
+from stylehub.portrait import prints, strokes
 from stylehub.portrait.light import Light
 from stylehub.portrait.sitters import Sitter
 
@@ -35,10 +35,11 @@ class Portrait:
     stroke_size: float
     seed: int
     finish: Finish | None
+    outlines: float = 0  # as in a card. Such a model makes prints, where skin is flat and has no strokes
 
     def __call__(self, layer: Pixels, photo: Pixels, sitters: Sequence[Sitter]) -> Pixels:
         """`layer` is a painting of `photo`, at its size. What is not a person stays exactly as it is."""
-        size, light, result = size_of(layer), Light.of(layer), layer.copy()
+        size, light, result = size_of(layer), Light.of(layer, muted=self.outlines > 0), layer.copy()
         for sitter in sitters:
             if layer[place := sitter.place(size)].size:
                 result[place] = self._repainted(result[place], photo[place], sitter, light, extent(size))
@@ -51,22 +52,26 @@ class Portrait:
         seen, painted = resize(photo, work), to_ycc(resize(layer, work))
         own, person = to_ycc(seen), refine(sitter.person, seen) / np.float32(255)
         head, skin = resize(sitter.head, work) * person, _cover(sitter, own) * person
-        lit = light.on(own, painted, skin)
+        lit, printed = light.on(own, painted, skin), self.outlines * self.brushwork
+        features = resize(sitter.features, work)
+        if printed:
+            lit = prints.flattened(lit, skin, features, printed)
         simple = simplified(from_ycc(lit))
         widths = (_WIDTHS * scale**0.75 * self.stroke_size**0.5).clip(1).tolist()
         rough, covered = strokes.repaint(simple, skin, widths, light.scatter, np.random.default_rng(self.seed))
-        share = self.brushwork * (1 - light.ink)
-        features = resize(sitter.features, work)
+        share = (self.brushwork - printed) * (1 - light.ink)
         between = (1.5 * blurred(features, 22 * scale)).clip(0, 0.45)  # the nose lies there
         spared = cv2.convertScaleAbs(np.maximum(blurred(features, 2 * scale), between), alpha=255 * _FEATURES)
         crisp = cv2.addWeighted(simple, 1.6, blurred(simple, 2.5 * scale), -0.6, 0)
         base = blend(cv2.addWeighted(rough, share, simple, 1 - share, 0), crisp, spared)
-        base = from_ycc(to_ycc(base) + _painters_marks(painted, lit, light.ink, scale))
+        base = from_ycc(to_ycc(base) + (1 - printed) * _painters_marks(painted, lit, light.ink, scale))
         finished = upsample(base, seen, photo, 0.5)
         if self.finish:
             # On a face that is large in pixels, the marks are small beside an eye, and may be bolder.
             marked = _marked(self.finish, resize(base, size), whole_extent, float(np.interp(zoom, (0.3, 1), _MARKS)))
             finished = blend(marked, finished, resize(cv2.convertScaleAbs(spared, alpha=zoom**0.6), size))
+        if printed:
+            finished = prints.outlined(finished, seen, scale, printed)
         # Skin ends where a stroke ends, and the hair beside it takes its own colours by degrees, so no border shows.
         shift = blurred((lit - painted) * person[..., None], 6 * scale) / (blurred(person, 6 * scale) + 1e-3)[..., None]
         shifted = from_ycc(_GREY + shift * head[..., None] * _HAIR * self.amount * (1 - light.ink))

@@ -27,7 +27,8 @@ class Light:
     scatter: Planes  # (3, 3): from standard normal numbers to a stroke's change in Y, Cb and Cr
 
     @classmethod
-    def of(cls, painted: Pixels) -> Self:
+    def of(cls, painted: Pixels, muted: bool = False) -> Self:
+        """The colours of a `muted` medium must be closer still to count as one ink."""
         colours = to_ycc(resize(painted, fit(size_of(painted), 160, enlarge=False))).reshape(-1, 3)
         terms = np.c_[colours[:, 0], np.ones(len(colours))]
         stray = (colours[:, 1:] - terms @ np.linalg.lstsq(terms, colours[:, 1:])[0]).std(0).max()
@@ -35,7 +36,8 @@ class Light:
         scatter = np.diag([_BROKEN[0], 0, 0])
         scatter[1:, 1:] = (axes * _BROKEN[1] * np.sqrt(variances.clip(0) / (variances.max() + 100))).T
         black = colours[colours[:, 0] <= np.quantile(colours[:, 0], 0.02)].mean(0)
-        return cls(float(np.interp(stray, _INK, (1, 0))), black * min(1, _PALEST_BLACK / (black[0] + 1)), scatter)
+        ink = float(np.interp(stray * (3 if muted else 1), _INK, (1, 0)))
+        return cls(ink, black * min(1, _PALEST_BLACK / (black[0] + 1)), scatter)
 
     def on(self, photo: Planes, painted: Planes, skin: Share) -> Planes:
         """The photo, part of the way to what the painter made of each lightness of this skin. All are in YCC."""

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stylehub import hub
 from stylehub.imaging.matting import refine
@@ -15,6 +16,7 @@ from stylehub.regions.finding import Odds, log_odds
 _NEVER = np.float32(-8)  # log-odds
 # The log-odds that a part must reach, and over what share of the photo: each part of a figure, and the sky as a whole.
 _EVIDENCE = {"person": (2.0, 1e-4), "face": (1.5, 5e-5), "subject": (2.0, 8e-3), "sky": (2.0, 3e-3)}
+_SKIN_EVIDENCE = 1.8, 2e-5
 
 
 def find(picture: Picture, name: str, device: str | None = None, model: hub.Model | None = None) -> Pixels:
@@ -40,7 +42,9 @@ def masks(odds: Odds, picture: Picture, names: Collection[Name]) -> dict[Name, P
 
 
 def people(odds: Odds) -> list[Sitter]:
-    planes = believed(odds, Name.PERSON), believed(odds, Name.FACE), odds["skin"], odds["features"]
+    sure, share = _SKIN_EVIDENCE
+    skin = _grown_from(odds["skin"] > sure, odds["skin"], share)
+    planes = believed(odds, Name.PERSON), believed(odds, Name.FACE), skin, odds["features"]
     return list(sitters(*map(_chance, planes)))
 
 
@@ -61,8 +65,13 @@ def believed(odds: Odds, name: Name) -> Share:
     if name is Name.SUBJECT and seeds.any() and (plane < 0).any():
         # The heads are less sure of a kind of thing that they have not met, so it ends halfway to its ground.
         plane = 1.5 * (plane - (plane[seeds].mean() + np.median(plane[plane < 0])) / 2 + 0.5)
+    plane = _grown_from(seeds, plane, share)
+    return np.maximum(plane, believed(odds, Name.PERSON)) if name is Name.SUBJECT else plane
+
+
+def _grown_from(seeds: NDArray[np.bool_], plane: Share, share: float) -> Share:
+    """Only those parts of a plane whose seeds cover this share of it."""
     count, parts = cv2.connectedComponents((plane > -1).view(np.uint8))
     kept = np.bincount(parts[seeds].astype(np.intp), minlength=count) > share * plane.size
     near = cv2.dilate(np.take(kept, parts.astype(np.intp)).view(np.uint8), np.ones((25, 25), np.uint8))
-    plane = np.where(near, plane, _NEVER)
-    return np.maximum(plane, believed(odds, Name.PERSON)) if name is Name.SUBJECT else plane
+    return np.where(near, plane, _NEVER)

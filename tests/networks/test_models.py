@@ -12,7 +12,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import stylehub
 from stylehub import ParameterError, Stylizer, hub, inference, stylize
+from stylehub.core.method import Job
+from stylehub.core.variation import varied
 from stylehub.hub import folders
+from stylehub.imaging.picture import Picture
 from stylehub.imaging.reading import read
 from stylehub.methods.wct import transfer
 from stylehub.nets.layers import in_strips
@@ -215,6 +218,13 @@ def test_outlines_in_strips_are_those_of_the_whole():
     picture = inference.to_tensor(read(EXAMPLES / "castle.jpg").resized((300, 700)).rgb)
     with torch.no_grad():
         assert (in_strips(outlines, picture, REACH, 1) - outlines(picture)).abs().mean() < 1e-4
+
+
+def test_another_seed_draws_no_lines_in_the_dark():
+    def ink(job):
+        return inference.to_pixels(outlines(inference.to_tensor(job.content.rgb)))
+
+    assert varied(ink, Job(Picture(np.full((300, 300, 3), 5, np.uint8)), [1], None, 1, 3, print)).mean() < 0.3
 
 
 def test_a_card_with_outlines_prints_them_over_the_same_colours(tmp_path):

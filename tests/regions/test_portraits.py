@@ -50,6 +50,20 @@ def test_a_drawing_stays_one_ink():
     assert np.ptp(result[FACE], axis=2).mean() < 8
 
 
+def test_a_print_has_flat_skin_under_lines():
+    face, photo = np.ones((200, 200), np.float32), np.full((300, 300, 3), (210, 160, 130), np.uint8)
+    photo[:, 150:] -= 50
+    people = list(sitters(face, face, face, 0 * face))
+    result = Portrait(1, 1, 1, 0, None, outlines=0.9)(photo, photo, people).mean(2)
+    lit, line, shaded = result[:, 20:130], result[:, 148:152].min(1), result[:, 170:280]
+    assert lit.std() < 1.5 and 0 < lit.mean() - shaded.mean() < 30 and line.mean() < 0.6 * shaded.mean()
+
+
+def test_orange_clothes_are_not_taken_for_skin():
+    plain, result = (np.asarray(stylize(ASTRONAUT, "udnie", portrait=amount)) for amount in (0, 1))
+    assert np.array_equal(result[300:], plain[300:])
+
+
 @pytest.mark.parametrize("content", [EXAMPLES / "castle.jpg", Image.fromarray(data.chelsea())], ids=["castle", "cat"])
 def test_a_photo_with_no_person_is_exactly_as_it_would_be(content):
     assert stylize(content, "udnie", portrait=1) == stylize(content, "udnie")

@@ -12,10 +12,10 @@ from stylehub.imaging.picture import extent, fit_extent
 from stylehub.nets.base import Noise, PictureNetwork
 from stylehub.nets.layers import check_batch, in_strips, seeded_noise
 from stylehub.nets.lines import clean_lines
-from stylehub.nets.outlines import REACH, outlines
+from stylehub.nets.outlines import INK, REACH, outlines
 
 _TWO_PASSES_FROM, _FIRST_PASS, _FIRST_PASS_RATIO = 480, 320, 2.6  # extents, and how much smaller the first pass is
-_INK, _OUTLINED_AT = 0.08, 640  # its lightness, and the least extent
+_OUTLINED_AT = 640  # the least extent
 _STRIP_PIXELS = 500_000
 
 
@@ -30,6 +30,11 @@ def _ink(photo: Tensor) -> Tensor:
         return outlines(photo)
     side: Any = torch.sym_max(extent(size), _OUTLINED_AT)
     return resampling.shrink(outlines(F.interpolate(photo, fit_extent(size, side)[::-1], mode="bicubic")), size)
+
+
+def outlined(painted: Tensor, photo: Tensor, blackness: float) -> Tensor:
+    """With the photo's contours printed over it."""
+    return painted + blackness * _ink(photo.detach().float()) * (INK - painted)
 
 
 class GeneratorModule(nn.Module):
@@ -67,8 +72,8 @@ class GeneratorModule(nn.Module):
         return inference.generate(self.network, picture, self.noise(), self.seed)
 
     def _outlined(self, painted: Tensor, picture: Tensor) -> Tensor:
-        colours, photo = (_floats(one.to(next(self.parameters()).device)) for one in (painted, picture.detach()))
-        return inference.like(painted, colours + self.outlines * _ink(photo.float()) * (_INK - colours))
+        colours, photo = (_floats(one.to(next(self.parameters()).device)) for one in (painted, picture))
+        return inference.like(painted, outlined(colours, photo, self.outlines))
 
     @staticmethod
     def _if_large(side: int, large: Tensor, small: Tensor) -> Tensor:
