@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylehub.imaging.picture import Pixels
+from stylehub.methods.feedforward.passes import outlined
 from stylehub.nets.layers import luminance
 from stylehub.training import cutouts, losses, options, palettes, sampling
 from stylehub.training.recipe import Losses, Recipe, jittered
@@ -43,7 +44,9 @@ class CycleGan(Recipe):
         whole = [side.pictures() for side in self.sides]
         self.typical = palettes.most_typical(whole, settings.typical) if settings.typical < 1 else None
         self.moves = palettes.exchange(*(self.typical or whole)).to(device) if settings.exchange else None
-        self.layouts = nn.ModuleList(losses.AdaptiveLayoutLoss(settings.layout, 2.0) for _ in self.sides)
+        self.layouts = nn.ModuleList(
+            losses.AdaptiveLayoutLoss(settings.layout, settings.layout_weight) for _ in self.sides
+        )
         start = settings.start_from
         reverse = f"{Path(start)}{REVERSE}" if start and Path(f"{Path(start)}{REVERSE}").is_dir() else None
         architecture = {**ARCHITECTURE, "residual": photographic}
@@ -53,6 +56,7 @@ class CycleGan(Recipe):
             work_size=512 if photographic else 896,
             detail=1.0 if photographic else 0.4,
             two_passes=not photographic,
+            outlines=settings.outlines,
         )
         self.add_network(architecture, reverse, REVERSE, work_size=512, detail=1.0)
         self.helpers.extend(losses.Discriminator() for _ in self.sides)
@@ -94,6 +98,8 @@ class CycleGan(Recipe):
         # The generator also gets a few pictures of its own target, which it should leave alone.
         made, same = self.generate(self.networks[n], torch.cat([given, wanted[:few]])).split([self.batch, few])
         terms += [settings.identity * F.l1_loss(same, wanted[:few]), 5 * losses.gamut_loss(made)]
+        if settings.outlines and not n:  # judged under its lines, the generator learns the colour that suits them
+            made = outlined(made, given, settings.outlines)
         if people is not None:  # they are held as they are, and are the same on both sides, so nothing else sees them
             terms.append(10 * settings.restraint * ((made - given).abs() * people[:, 3:]).mean())
             made, wanted = (cutouts.pasted(x, people) for x in (made, wanted))

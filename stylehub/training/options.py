@@ -53,6 +53,7 @@ class Wct(Training):
 
 class CycleGan(Training):
     layout: float = Field(0.4, ge=0.1, le=0.95, description="How much of the photo's layout to keep")
+    layout_weight: float = Field(2, ge=0.01, le=100, description="The layout loss's weight before it adjusts itself")
     cycle: float = Field(1, ge=0, le=100, description="Weight of the cycle-consistency loss")
     identity: float = Field(0.5, ge=0, le=100, description="Weight of the identity loss")
     colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
@@ -60,6 +61,7 @@ class CycleGan(Training):
     restraint: float = Field(6, ge=0, le=100, description="Weight against changing the people in the portraits")
     typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
     exchange: float = Field(0, ge=0, le=100, description="Weight of turning the source's own colours into the target's")
+    outlines: float = Field(0, ge=0, le=1, description="How black the photo's contours are printed over a result")
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 

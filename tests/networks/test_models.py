@@ -96,6 +96,7 @@ def test_results_move_to_the_style_and_keep_the_layout(style, painting):
 def test_scores_agree_with_the_yardstick(shared, monkeypatch):
     monkeypatch.syspath_prepend(shared)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 3600)  # it calls the client itself
     import yardstick
 
     content, style = Image.fromarray(example("river", 512)), Image.open(STARRY)
