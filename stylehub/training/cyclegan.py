@@ -119,6 +119,8 @@ class CycleGan(Recipe):
         terms.append(3 * losses.grid_loss(seen[2], fake))
         if settings.statistics and not n:
             terms.append(settings.statistics * losses.style_loss_for(losses.as_one(real))(losses.as_one(fake)))
+        if settings.calm and not n:
+            terms.append(settings.calm * losses.calm_loss(made, given))
         if self.sitters and not n:
             terms.append(settings.restraint / 4 * losses.likeness_loss(made[-self.sitters :], given[-self.sitters :]))
         return torch.stack(terms).sum(), {"adversarial": adversarial, "cycle": cycle, "layout": kept}

@@ -22,6 +22,7 @@ SHALLOW_LAYERS = (*STYLE_LAYERS[:4], CONTENT_LAYER)
 _TYPICAL_DISTANCE = dict(zip(STYLE_LAYERS, (0.65, 0.53, 0.62, 0.85, 1.25), strict=True))
 _HEAD_SHARES = (0.08, 0.14, 0.22, 0.31, 0.25)  # the deep heads judge shapes, which take longest to learn
 _FAINT_SLOPE, _STROKE_SLOPE = 0.006, 0.02  # of lightness across two pixels: in grain, and in a stroke that shows
+_BRUSHWORK = 0.015  # how far lightness strays in an evenly painted sky
 # The root mean square of each layer on photos.
 SCALES = dict(zip(STYLE_LAYERS, (0.65, 1.6, 3.1, 3.5, 2.2), strict=True))
 
@@ -99,6 +100,16 @@ def likeness_loss(result: Tensor, portrait: Tensor) -> Tensor:
     after, before = (x - _around(x, 11) for x in (after, before))
     both, *alone = ((skin * a * b).mean() for a, b in ((after, before), (after, after), (before, before)))
     return 1 - both / ((alone[0] + 1e-5) * (alone[1] + 1e-5)).sqrt()
+
+
+def calm_loss(result: Tensor, content: Tensor) -> Tensor:
+    """Where the photo is bare, marks may be only as deep as brushwork. Else a grey sky is painted as foliage."""
+    return (_busyness(result) - _BRUSHWORK - 2.5 * _busyness(content)).relu().mean()
+
+
+def _busyness(picture: Tensor) -> Tensor:
+    light = F.avg_pool2d(luminance(picture), 2)
+    return _around((light - _around(light, 7)).abs(), 7)
 
 
 def direction_loss(result: Tensor, content: Tensor) -> Tensor:

@@ -59,6 +59,7 @@ class CycleGan(Training):
     colour: float = Field(1, ge=0, le=100, description="Weight of keeping the broad colours")
     statistics: float = Field(3, ge=0, le=100, description="Weight of matching the collection's VGG statistics")
     restraint: float = Field(6, ge=0, le=100, description="Weight against changing the people in the portraits")
+    calm: float = Field(0, ge=0, le=100, description="Weight against bold marks where the photo is bare")
     typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
     exchange: float = Field(0, ge=0, le=100, description="Weight of turning the source's own colours into the target's")
     outlines: float = Field(0, ge=0, le=1, description="How black the photo's contours are printed over a result")
@@ -76,6 +77,7 @@ class Pix2Pix(Training):
     direction: Literal["left-to-right", "right-to-left"] = Field(
         "left-to-right", description="Which half of a side-by-side picture is the input"
     )
+    keep_palettes: bool = Field(False, description="Keep the starting model's colour schemes, among which seeds choose")
     l1: float = Field(10, ge=0, le=1000, description="Weight of the L1 loss")
     adversarial: float = Field(1, ge=0, le=100, description="Weight of the conditional discriminator's loss")
     perceptual: float = Field(3, ge=0, le=100, description="Weight of matching the target's layout in VGG features")

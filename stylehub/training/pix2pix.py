@@ -53,9 +53,10 @@ class Pix2Pix(Recipe):
             self.pairs = [sampling.Collection(sampling.files_in(folder), _with_contours) for folder in paintings or ()]
         self.has_example, takes = self.sketching, {"input": "sketch"} if paintings else self._input_fields()
         network = self.add_network(ARCHITECTURE, settings.start_from, work_size=_SIDE, detail=0.0, **takes)
-        rng, count = sampling.seeded(settings.seed), len(network.palettes)
-        tones = [tone_of(self.batch_of(rng)[1]) for _ in range(count // self.batch + 1)]
-        network.palettes.copy_(torch.cat(tones)[:count])
+        if not (settings.keep_palettes and network.palettes.any()):  # a new network has none
+            rng, count = sampling.seeded(settings.seed), len(network.palettes)
+            tones = [tone_of(self.batch_of(rng)[1]) for _ in range(count // self.batch + 1)]
+            network.palettes.copy_(torch.cat(tones)[:count])
         self.helpers.append(losses.Discriminator(conditional=True))
 
     def _pair(self, rng: sampling.Rng) -> list[Pixels]:

@@ -107,6 +107,12 @@ def test_pix2pix_learns_its_mapping(train, folders, words):
     assert np.corrcoef(np.ravel(photo.convert("L")), np.ravel(result.convert("L")))[0, 1] < -0.7
 
 
+@pytest.mark.parametrize("kept", [False, True])
+def test_pix2pix_keeps_its_starting_palettes_if_asked(train, kept):
+    model = train(*L1_PAIRS, "--start-from", "facades", *["--keep-palettes"] * kept, steps=1)
+    assert torch.equal(*(hub.resolve(one).load().palettes for one in (model, "facades"))) == kept
+
+
 def test_wct_learns_to_decode(train, folders, monkeypatch):
     monkeypatch.setattr("stylehub.training.wct._INVERSION_SHARE", 0.9)  # so short a run has time for little else
     model = train(*WCT, steps=20)
