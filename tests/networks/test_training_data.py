@@ -99,6 +99,13 @@ def test_strokes_are_asked_to_follow_contours_and_to_lie_level_in_a_bare_sky(ang
     assert bare.item() == pytest.approx(1 - np.cos(2 * angle), abs=0.1)
 
 
+def test_bold_marks_cost_only_where_the_photo_is_bare():
+    grain = torch.randn(1, 1, 64, 64, generator=torch.Generator().manual_seed(0)).expand(1, 3, -1, -1)
+    bare, faint, bold = (0.5 + depth * grain for depth in (0, 0.02, 0.2))
+    assert losses.calm_loss(faint, bare) == 0 and losses.calm_loss(bold, bold) == 0
+    assert losses.calm_loss(bold, bare) > 0.05
+
+
 def test_only_the_colours_that_the_target_lacks_are_exchanged():
     grass, rock, snow = (np.full((6, 6, 3), colour, np.uint8) for colour in ((54, 134, 40), (94, 94, 94), (228,) * 3))
     moves = palettes.exchange([grass, rock], [snow, rock])
