@@ -188,7 +188,7 @@ class AdaptiveLayoutLoss(nn.Module):
     def __init__(self, target: float, weight: float) -> None:
         super().__init__()
         self.target, self.bounds = target, (weight / 30, weight * 10)
-        self.weight = nn.Buffer(torch.tensor(weight))
+        self.weight = nn.Buffer(torch.tensor(float(weight)))
 
     def forward(self, result: Features, content: Features) -> tuple[Tensor, Tensor]:
         """The loss, and the layout kept."""
