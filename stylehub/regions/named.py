@@ -16,7 +16,7 @@ from stylehub.regions.finding import Odds, log_odds
 _NEVER = np.float32(-8)  # log-odds
 # The log-odds that a part must reach, and over what share of the photo: each part of a figure, and the sky as a whole.
 _EVIDENCE = {"person": (2.0, 1e-4), "face": (1.5, 5e-5), "subject": (2.0, 8e-3), "sky": (2.0, 3e-3)}
-_SKIN_EVIDENCE = 1.8, 2e-5
+_SKIN_EVIDENCE = 1.8, 2e-5  # orange or tan clothes seldom reach it
 
 
 def find(picture: Picture, name: str, device: str | None = None, model: hub.Model | None = None) -> Pixels:
