@@ -23,6 +23,7 @@ class Input(NamedTuple):
 
 _PHOTOS = Input("data", "Folders of photographs; each is drawn from equally often", many=True)
 _PORTRAITS = Input("portraits", "Folders of portraits, which teach the network to spare faces", True, False)
+_SCENES = Input("scenes", "A folder with images/, and their COCO panoptic classes in masks/")
 _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
     "johnson": (
         options.Johnson,
@@ -44,6 +45,11 @@ _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
             _PORTRAITS,
         ],
     ),
+    "season": (
+        options.Season,
+        "A network that turns the land to winter or to summer",
+        [_PHOTOS, Input("target", "Folders of photographs of that season", True), _SCENES, _PORTRAITS],
+    ),
     "pix2pix": (
         options.Pix2Pix,
         "A network from aligned pairs",
@@ -58,7 +64,7 @@ _RECIPES: dict[str, tuple[type[options.Training], str, list[Input]]] = {
         options.Regions,
         "The heads that find people, faces, skin, the sky and the subject",
         [
-            Input("scenes", "A folder with images/, and their COCO panoptic classes in masks/"),
+            _SCENES,
             Input("portraits", "A folder of portraits, with mattes/ and landmarks.csv"),
             Input("nobody", "A folder of photos with no people: animals, toys and whatever else could pass for one"),
         ],

@@ -25,6 +25,7 @@ IMPORTED = {
 # A card may name only these.
 ARCHITECTURES = {
     "generator": Architecture("generator:Generator", "generator", 0.12),
+    "seasonal": Architecture("seasonal:Seasonal", "generator", 0.25),
     "autoencoder": Architecture("autoencoder:Autoencoder", "autoencoder", 0.35),
     "segmenter": Architecture("segmenter:Segmenter", "segmenter", 0.1),
     **IMPORTED,

@@ -46,6 +46,11 @@ class _Encode(nn.Module):
         return self.after(F.max_pool2d(x, 2) if self.before else x).relu_()
 
 
+def encoders(widths: Sequence[int]) -> nn.ModuleList:
+    steps = zip(pairwise([3, *widths]), (0, 1, 1, 2, 2), strict=True)
+    return nn.ModuleList(_Encode(inputs, outputs, depth) for (inputs, outputs), depth in steps)
+
+
 class _Blocks(nn.ModuleList):
     def __init__(self, width: int, count: int, guide: int) -> None:
         super().__init__(Gated(width, guide) if guide else Residual(width) for _ in range(count))
@@ -101,8 +106,7 @@ class Autoencoder(EncoderDecoder):
     ) -> None:
         """`before` counts the decoder's residual blocks at levels 2 to 5, and `after` on arrival at 2 to 4."""
         super().__init__()
-        steps = zip(pairwise([3, *widths]), (0, 1, 1, 2, 2), strict=True)
-        self.encoders = nn.ModuleList(_Encode(inputs, outputs, depth) for (inputs, outputs), depth in steps)
+        self.encoders = encoders(widths)
         self.decoders = nn.ModuleList([Conv(widths[0], 3), _DecodeToFullSize(widths[1], before[0])])
         for (outputs, inputs), first, second in zip(pairwise(widths[1:]), before[1:], after, strict=True):
             self.decoders.append(_Decode(inputs, outputs, _Blocks(inputs, first, code and inputs // 2), second))

@@ -38,6 +38,7 @@ class Generator(PictureNetwork):
     With `currents`, some of that noise is smooth.
     With `residual` the network adds to its input. With `palettes` the input is a drawing, which says nothing of
     colour: the tone is then the target's in training, and afterwards one of that many stored, chosen by the seed.
+    Inside another network, it may be given more planes beside the noise, `guides`, and paint more `planes` than three.
     """
 
     def __init__(
@@ -49,19 +50,21 @@ class Generator(PictureNetwork):
         residual: bool = False,
         palettes: int = 0,
         currents: bool = False,
+        guides: int = 0,
+        planes: int = 3,
     ) -> None:
         super().__init__()
         self.multiple = 2 ** len(widths)
         self.first_skip, self.motifs, self.residual, self.currents = first_skip, motifs, residual, currents
         self.down = nn.ModuleList([Conv(3, widths[0], 2, kernel=4), *(Conv(a, b, 2) for a, b in pairwise(widths))])
-        self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES, widths[_NOISE_LEVEL], 1)
+        self.hints = nn.Conv2d(NOISE_PLANES + TONE_VALUES + guides, widths[_NOISE_LEVEL], 1)
         self.grain = nn.Conv2d(NOISE_PLANES, widths[1], 1)
         self.blocks = nn.ModuleList(residuals(width, count) for width, count in zip(widths, blocks, strict=True))
         self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.picture, self._last_reach = ToPicture(widths[0]), 2 * blocks[0] + 2
+        self.picture, self._last_reach = ToPicture(widths[0], planes), 2 * blocks[0] + 2
         self.palettes = nn.Buffer(torch.zeros(palettes, TONE_VALUES)) if palettes else None
 
-    def forward(self, picture: Tensor, noise: Tensor, tone: Tensor) -> Tensor:
+    def forward(self, picture: Tensor, noise: Tensor, tone: Tensor, *guides: Tensor) -> Tensor:
         tone = tone[:, :, None, None]
         if self.palettes is None:
             mean, gain = (tone[:, :3] + tone[:, 3:6]) / 2, 1 / (tone[:, 6:] + 0.1)
@@ -76,7 +79,7 @@ class Generator(PictureNetwork):
             if level == _NOISE_LEVEL:
                 planes = ((tone - 0.4) * 4).to(noise).expand(-1, -1, *noise.shape[2:])
                 deep = with_currents(noise) if self.currents else noise
-                x = x + self.hints(torch.cat([deep * float(self.motifs), planes], 1))
+                x = x + self.hints(torch.cat([deep * float(self.motifs), planes, *guides], 1))
             x = activate(x)
             skips.append(x)
         x = self.blocks[-1](skips.pop())

@@ -112,8 +112,8 @@ class Gated(Residual):
 class ToPicture(Conv):
     """From features at half size to RGB around 0: nothing wide is ever held at full size."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(width, 12)
+    def __init__(self, width: int, planes: int = 3) -> None:
+        super().__init__(width, 4 * planes)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.pixel_shuffle(super().forward(x), 2)

@@ -35,7 +35,7 @@ def masks(odds: Odds, picture: Picture, names: Collection[Name]) -> dict[Name, P
     rgb, found = at_depth(picture.rgb, np.uint8), dict[Name, Pixels]()
     taken = None
     for name in (name for name in Name if name in names):
-        mask = refine(_chance(believed(odds, name)), rgb)
+        mask = refine(chance_of(believed(odds, name)), rgb)
         found[name] = mask if taken is None else cv2.subtract(mask, taken)
         taken = mask if taken is None else cv2.add(taken, found[name])
     return found
@@ -45,10 +45,10 @@ def people(odds: Odds) -> list[Sitter]:
     sure, share = _SKIN_EVIDENCE
     skin = _grown_from(odds["skin"] > sure, odds["skin"], share)
     planes = believed(odds, Name.PERSON), believed(odds, Name.FACE), skin, odds["features"]
-    return list(sitters(*map(_chance, planes)))
+    return list(sitters(*map(chance_of, planes)))
 
 
-def _chance(odds: Share) -> Share:
+def chance_of(odds: Share) -> Share:
     return 1 / (1 + np.exp(-odds.clip(_NEVER, -_NEVER)))
 
 

@@ -215,8 +215,14 @@ class Discriminator(nn.Module):
                 convolutions.append(nn.Conv2d(3, width, 4, 2, 1))
             self.heads[layer] = nn.ModuleList(map(spectral_norm, convolutions))
 
-    def forward(self, real: Features, fake: Features, condition: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The generator's loss and the discriminator's own. Each reaches only its owner, so they can be summed."""
+    def forward(
+        self, real: Features, fake: Features, condition: Tensor | None = None, of_real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The generator's loss and the discriminator's own. Each reaches only its owner, so they can be summed.
+
+        `of_real` is the real pictures' condition, where they are not paired with the fakes.
+        """
+        of_real = condition if of_real is None else of_real
         # Logistic, as in Pix2Pix. CycleGAN's least squares and pool of old fakes steady a discriminator on pixels;
         # these heads are held by spectral norm, on features that never change.
         fooling, judging = [], []
@@ -227,8 +233,8 @@ class Discriminator(nn.Module):
             frozen = [(weight.detach(), bias.detach()) for weight, bias in live]
             stride = head[0].stride
             fooling.append(share * F.softplus(-_judge(fake[layer], condition, frozen, stride)).mean())
-            for features, sign in ((real[layer], -1), (fake[layer].detach(), 1)):
-                judging.append(F.softplus(sign * _judge(features, condition, live, stride)).mean())
+            for features, told, sign in ((real[layer], of_real, -1), (fake[layer].detach(), condition, 1)):
+                judging.append(F.softplus(sign * _judge(features, told, live, stride)).mean())
         return torch.stack(fooling).sum(), torch.stack(judging).mean()
 
 

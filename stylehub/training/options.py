@@ -66,6 +66,13 @@ class CycleGan(Training):
     photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
 
 
+class Season(Training):
+    season: Literal["winter", "summer"] = Field("winter", description="The season to make")
+    by_rule: float = Field(0.7, ge=0, le=1, description="The share of the budget before the discriminator takes part")
+    adversarial: float = Field(1, ge=0, le=100, description="Weight of the loss that asks for real snow or grass")
+    typical: float = Field(0.25, ge=0.01, le=1, description="Imitate only this share of the target: the most in season")
+
+
 class Regions(Training):
     views: int = Field(1600, ge=8, le=20_000, description="Views that the backbone describes once; each holds 3 MB")
 

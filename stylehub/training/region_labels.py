@@ -51,7 +51,11 @@ def scene_files(folder: Path, held_out: bool) -> Iterator[tuple[Pixels, Pixels]]
     """Each of images/, with its classes from masks/."""
     for number, path in enumerate(files_in(folder / "images"), 1):
         if (number % HELD_OUT == 0) == held_out:
-            yield read(path).rgb, read(folder / "masks" / f"{path.stem}.png", "mask").rgb[..., 0]
+            yield read(path).rgb, classes_of(path)
+
+
+def classes_of(scene: Path) -> Pixels:
+    return read(scene.parent.with_name("masks") / f"{scene.stem}.png", "mask").rgb[..., 0]
 
 
 def portrait_files(folder: Path, held_out: bool) -> Iterator[tuple[Pixels, Mask, NDArray[Any]]]:
