@@ -15,7 +15,7 @@ from stylehub.nets.generator import Generator
 from stylehub.nets.layers import NOISE_STRIDE, activate, double, luminance, residuals
 
 GLANCE = 256  # the side of the square in which terrain is found, whatever the picture's size and shape
-_DECISIVENESS = 1.6  # of the logits. Half a season looks like haze
+_DECISIVENESS = 2.0  # of the logits. Half a season looks like haze
 
 
 class _Finder(nn.Module):
@@ -23,7 +23,7 @@ class _Finder(nn.Module):
 
     def __init__(self, widths: Sequence[int], planes: int) -> None:
         super().__init__()
-        self.encoders = encoders(widths)
+        self.encoders = encoders(widths).requires_grad_(False)
         self.deep = nn.Conv2d(sum(widths[2:]) + 4, 96, 1)
         self.local, self.wide, self.merged = residuals(96, 1), residuals(96, 2), residuals(96, 1)
         self.whole = nn.Conv2d(96, 96, 1)
@@ -55,8 +55,9 @@ class Seasonal(PictureNetwork):
         self.chroma = nn.Parameter(torch.full((kinds, 1, 1, 1), 0.3))  # the share of the photo's that each kind keeps
         self.multiple = self.painter.multiple
 
-    def forward(self, picture: Tensor, noise: Tensor, tone: Tensor, coarse: Tensor) -> Tensor:
-        logits, looks = self.paint(picture, noise, tone, coarse)
+    def forward(self, picture: Tensor, noise: Tensor, tone: Tensor, coarse: Tensor | None = None) -> Tensor:
+        """A tile needs `coarse`, its part of what was found in the whole picture."""
+        logits, looks = self.paint(picture, noise, tone, self.find(picture) if coarse is None else coarse)
         return attended(picture, (_DECISIVENESS * logits).softmax(1)[:, 1:], looks)
 
     def paint(self, picture: Tensor, noise: Tensor, tone: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:

@@ -24,6 +24,7 @@ class CycleGan(Recipe):
     method = "cyclegan"
     rate = 2e-3
     momentum = 0.6
+    kin = ("seasonal",)
     shapes: ClassVar = {"cpu": (2, 128), "gpu": (8, 224)}
 
     def __init__(

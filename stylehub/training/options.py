@@ -63,13 +63,13 @@ class CycleGan(Training):
     typical: float = Field(1, ge=0.05, le=1, description="Imitate only this share: the pictures least like the others")
     exchange: float = Field(0, ge=0, le=100, description="Weight of turning the source's own colours into the target's")
     outlines: float = Field(0, ge=0, le=1, description="How black the photo's contours are printed over a result")
-    photographic: bool = Field(False, description="Both collections are photographs, as with seasons")
+    photographic: bool = Field(False, description="Both collections are photographs")
 
 
 class Season(Training):
     season: Literal["winter", "summer"] = Field("winter", description="The season to make")
     by_rule: float = Field(0.7, ge=0, le=1, description="The share of the budget before the discriminator takes part")
-    adversarial: float = Field(1, ge=0, le=100, description="Weight of the loss that asks for real snow or grass")
+    adversarial: float = Field(2, ge=0, le=100, description="Weight of the loss that asks for real snow or grass")
     typical: float = Field(0.25, ge=0.01, le=1, description="Imitate only this share of the target: the most in season")
 
 

@@ -31,6 +31,7 @@ class Recipe(nn.Module):
     momentum: ClassVar[float] = 0.9
     discriminator_rate: ClassVar[float] = 5e-4
     own_switches: ClassVar[tuple[str, ...]] = ()  # of its architecture, which a starting model does not overrule
+    kin: ClassVar[tuple[str, ...]] = ()  # other architectures that it can go on training
     shapes: ClassVar[dict[str, tuple[int, int]]]  # (batch, crop) on "cpu" and on "gpu"
 
     layers: tuple[str, ...] = LAYERS
@@ -52,8 +53,8 @@ class Recipe(nn.Module):
             optimizers.initialise(network)
         else:
             model = hub.resolve(start)
-            if model.method != self.method or model.card.architecture["name"] != architecture["name"]:
-                raise ModelError(f"{start!r} cannot start this run. Name a {self.method} model trained by stylehub.")
+            if model.method != self.method or model.card.architecture["name"] not in (architecture["name"], *self.kin):
+                raise ModelError(f"{start!r} cannot start this run. Name a model that this command trained.")
             architecture = model.card.architecture | {name: architecture[name] for name in self.own_switches}
             network = assemble(architecture, model.load().state_dict())
         self.networks.append(network)

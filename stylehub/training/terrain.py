@@ -10,7 +10,7 @@ from torch import Tensor
 
 from stylehub import inference
 from stylehub.imaging.matting import refine
-from stylehub.imaging.picture import Pixels, resize, size_of
+from stylehub.imaging.picture import Pixels, Share, resize, size_of
 from stylehub.nets.segmenter import PLANES
 from stylehub.regions import heads, patches
 from stylehub.regions.finding import read_patches
@@ -45,7 +45,7 @@ class Surveyor:
             shares.append(F.adaptive_avg_pool2d(labels, (len(grid), grid.shape[1])).flatten(1).T)
         self._probe = _fitted(torch.cat([grid.flatten(0, 1) for grid in features]), torch.cat(shares))
 
-    def _look(self, rgb: Pixels) -> tuple[Tensor, np.ndarray]:
+    def _look(self, rgb: Pixels) -> tuple[Tensor, Share]:
         """The patches of the two deeper layers, as (rows, columns, channels), and the heads' log-odds."""
         with torch.no_grad():
             picture = self._heads.as_input(inference.as_batch(patches.on_grid(rgb, _PATCHES)))
@@ -53,16 +53,18 @@ class Surveyor:
         return grid[0, patches.WIDTH :].permute(1, 2, 0).float().cpu(), odds
 
     def survey(self, rgb: Pixels) -> Pixels:
-        """A plane for each of `KINDS`, at the photo's size. People are none of them."""
+        """At the photo's size: a plane for people, then one for each of `KINDS`."""
         grid, odds = self._look(rgb)
         chances = (1.3 * self._probe(grid)).softmax(2).permute(2, 0, 1).numpy()
+        # A little of the plain chance decides where no kind is sure.
         planes = np.dstack([refine(chance, rgb) + 40 * resize(chance, size_of(rgb)) for chance in chances])
         # The heads find the edges of the sky and of people better.
         sky, person = (refine(chance_of(odds[PLANES.index(name)]), rgb)[..., None] / 255 for name in ("sky", "person"))
-        return (255 * planes[..., 1:-1] / planes.sum(2, keepdims=True) * (1 - sky) * (1 - person)).astype(np.uint8)
+        kinds = planes[..., 1:-1] / planes.sum(2, keepdims=True) * (1 - sky) * (1 - person)
+        return (255 * np.dstack([person, kinds])).astype(np.uint8)
 
     def collections(self, folders: Sequence[Path]) -> dict[Path, sampling.Collection]:
-        """Each photo has its terrain behind its three colours."""
+        """Each photo has its survey behind its three colours."""
 
         def surveyed(path: Path) -> Pixels:
             rgb = sampling.load(path, SIDE)

@@ -12,7 +12,7 @@ import numpy as np
 from stylehub.imaging.picture import Share
 
 # From shade to full light.
-_SNOW = (0.14, 0.17, 0.22), (0.50, 0.58, 0.70), (0.78, 0.83, 0.91), (0.92, 0.94, 0.97), (0.99, 0.99, 1.00)
+_SNOW = (0.04, 0.05, 0.08), (0.44, 0.52, 0.64), (0.78, 0.83, 0.91), (0.92, 0.94, 0.97), (0.99, 0.99, 1.00)
 _GRASS = (0.04, 0.07, 0.03), (0.17, 0.26, 0.08), (0.35, 0.45, 0.13), (0.54, 0.60, 0.22), (0.74, 0.73, 0.42)
 _LEAVES = (0.01, 0.02, 0.01), (0.15, 0.23, 0.10), (0.30, 0.41, 0.14), (0.46, 0.55, 0.20), (0.58, 0.64, 0.30)
 _COLD, _WARM, _STONE = np.array([(0.96, 1.0, 1.06), (1.04, 1.02, 0.95), (0.80, 0.76, 0.68)], np.float32)
@@ -24,11 +24,13 @@ def winter(photo: Share, terrain: Share) -> Sequence[Share]:
     flecks, boughs = (_relief(light, ground + paving + trees + rock, reach) for reach in (2, 8))
     # Snow settles on what stands out from its surroundings and faces up.
     exposed = 0.15 * flecks + 0.85 * boughs + 0.3 * (flecks - np.roll(flecks, 1, 0))
-    settled = daylight * _ramp(_SNOW, 0.52 + 0.14 * exposed)
-    lying = daylight * _ramp(_SNOW, 0.64 + 0.21 * _relief(light, ground + paving, 24) - 0.07 * flecks)
+    lit = light / _light(daylight)  # deep shadows stay, or the picture turns to haze
+    settled = daylight * _ramp(_SNOW, (0.58 + 0.15 * exposed) * np.tanh(6.5 * lit))
+    drifts = 0.63 + 0.19 * _relief(light, ground + paving, 24) - 0.07 * flecks
+    lying = daylight * _ramp(_SNOW, drifts * np.tanh(8 * _blurred(lit, 1)))
     cold = light * _COLD
     bare = _mixed(photo, cold, np.minimum(0.45 + green, 0.9))
-    frosted = _mixed(_mixed(photo, cold, 0.85), settled, 0.95 * _step(1.7 * exposed))
+    frosted = _mixed(_mixed(photo, cold, 0.85), settled, 0.95 * _step(2.2 * exposed))
     dusted = _mixed(bare, settled, 0.95 * _step(2.2 * (exposed - 0.5 + green)))
     return bare, lying, _mixed(bare, lying, 0.85), frosted, dusted
 
@@ -40,11 +42,12 @@ def summer(photo: Share, terrain: Share) -> Sequence[Share]:
     snowy = _step(8 * (lit - 0.55)) * _step(40 * (0.05 - photo[..., :1] + photo[..., 2:]))  # light, and white or blue
     # The photo's own small changes of hue keep a green from looking dyed.
     hues = 0.7 * (photo - light - _blurred(photo - light, 6))
-    grass = daylight * _ramp(_GRASS, 0.36 + 0.2 * lit + 0.17 * _relief(light, ground, 24)) + hues
+    tufts = np.tanh(_relief(light, ground, 2, 0.008))  # from the snow's faintest grain, which has the right perspective
+    grass = daylight * _ramp(_GRASS, 0.34 + 0.2 * lit + 0.15 * _relief(light, ground, 24) + 0.08 * tufts) + hues
     leaves = daylight * _ramp(_LEAVES, 0.85 * lit**0.85 + 0.09 * _relief(light, trees, 3)) + hues
     stone = light * _STONE
-    slopes = _mixed(_mixed(warm, leaves, 0.65 * _step(8 * (0.4 - lit))), _mixed(stone, leaves, 0.3), snowy)
-    meadow, wood = _mixed(grass, photo, 0.08 + 0.6 * green), _mixed(leaves, photo, 0.15 + 0.5 * green)
+    slopes = _mixed(_mixed(warm, leaves, 0.5 * _step(10 * (0.33 - lit))), _mixed(0.85 * stone, leaves, 0.2), snowy**2)
+    meadow, wood = _mixed(grass, photo, 0.08 + 0.7 * green), _mixed(leaves, photo, 0.2 + 0.6 * green)
     return warm, meadow, _mixed(warm, 0.8 * stone, 0.8 * snowy), wood, slopes
 
 
@@ -73,12 +76,12 @@ def _greenness(photo: Share) -> Share:
     return (4 * np.minimum(green - blue, 2 * (green - 0.85 * red)) / (green + 0.15)).clip(0, 1)
 
 
-def _relief(light: Share, share: Share, reach: int) -> Share:
-    """How much lighter each pixel is than the same terrain around it, in deviations."""
+def _relief(light: Share, share: Share, reach: int, least: float = 0.045) -> Share:
+    """How much lighter each pixel is than the same terrain around it, in deviations of at least `least`."""
     tone, weight = np.sqrt(light + 0.01), share**2 + 1e-3
     total = _blurred(weight, reach)
     lighter = tone - _blurred(weight * tone, reach) / total
-    return lighter / np.sqrt(_blurred(weight * lighter**2, reach) / total + 0.045**2)
+    return lighter / np.sqrt(_blurred(weight * lighter**2, reach) / total + least**2)
 
 
 def _ramp(colours: Sequence[Sequence[float]], places: Share) -> Share:

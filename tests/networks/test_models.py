@@ -62,7 +62,7 @@ def test_a_clear_sky_gets_no_checkerboard_and_no_frame(style):
     assert abs(border.mean() - light.mean()) < 5 + light.std()
 
 
-@pytest.mark.parametrize("style", [STARRY, "udnie", "monet"], ids=str)
+@pytest.mark.parametrize("style", [STARRY, "udnie", "monet", "winter"], ids=str)
 def test_tiles_agree_with_the_whole_picture(style, monkeypatch):
     content = example("castle", 1100)
     monkeypatch.setattr(inference, "WHOLE_PIXELS", 500_000)

@@ -50,7 +50,7 @@ def test_the_wct_module_paints_what_the_call_paints(size):
         assert psnr(result, batch(stylize(content, style))[0]) > 28
 
 
-@pytest.mark.parametrize("name", ["udnie", "monet", "ukiyoe", "facades", "sketch", "wct"])
+@pytest.mark.parametrize("name", ["udnie", "monet", "ukiyoe", "winter", "facades", "sketch", "wct"])
 @pytest.mark.parametrize("size", [(1, 1), (35, 20), (650, 400)])
 def test_a_module_takes_batches_of_any_size_and_has_a_gradient(name, size):
     net, x = stylehub.load(name), batch(CASTLE.resize(size), STARRY.resize(size)).requires_grad_()
@@ -73,7 +73,7 @@ def test_a_module_is_the_callers_own():
         net(x[0])
 
 
-@pytest.mark.parametrize("name", ["starry-night", "ukiyoe", "sketch"])
+@pytest.mark.parametrize("name", ["starry-night", "ukiyoe", "sketch", "winter"])
 def test_an_exported_file_matches_the_module(name, tmp_path, capfd):
     path = tmp_path / "net.onnx"
     assert cli.main(["export", name, "-o", str(path)]) == 0

@@ -91,6 +91,11 @@ def test_cyclegan_learns_both_ways(train, folders):
     assert redness(stylize(red, model.with_name("mine-reverse"))) < redness(red) - 10
 
 
+def test_cyclegan_goes_on_from_a_bundled_season(train):
+    model = train(*CYCLEGAN, "--photographic", "--start-from", "winter", steps=1)
+    assert hub.resolve(model).card.architecture == hub.resolve("winter").card.architecture
+
+
 def test_outlines_go_into_the_card_of_the_way_there_alone(train):
     model = train(*CYCLEGAN, "--outlines", "0.5", steps=1)
     assert [hub.resolve(one).card.outlines for one in (model, model.with_name("mine-reverse"))] == [0.5, 0]
