@@ -100,3 +100,20 @@ def test_the_probe_carries_cocos_labels_to_another_photo(shared):
     assert kinds[:10].sum(2).mean() < 25 and kinds[-100:].sum(2).mean() > 150
     person, *land = surveyor.survey(sampling.load(EXAMPLES / "astronaut.jpg", terrain.SIDE)).mean((0, 1))
     assert person > 80 and sum(land) < 25
+
+
+def test_the_bundled_seasons_change_the_land_and_not_the_sky():
+    photo = np.asarray(Image.open(EXAMPLES / "castle.jpg").resize((384, 256)))
+    winter = np.asarray(stylize(photo, "winter"))
+    summer = np.asarray(stylize(winter, "summer"))
+    before, snowy, green = (picture[-50:].mean((0, 1)) for picture in (photo, winter, summer))
+    assert snowy.min() > before.max() + 30 and np.ptp(snowy) < 25
+    assert green[1] > green[2] + 25
+    assert np.abs(summer[:25] - photo[:25].astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("season", weather.RULES)
+def test_the_bundled_seasons_leave_a_face_alone(season):
+    photo = np.asarray(Image.open(EXAMPLES / "astronaut.jpg").resize((256, 256)), int)
+    change = np.asarray(stylize(photo.astype(np.uint8), season)) - photo
+    assert np.abs(change[35:85, 90:135]).mean() < 2
