@@ -85,6 +85,14 @@ def test_a_season_is_learnt_on_the_ground_and_not_in_the_sky(folders, monkeypatc
     assert change[40:].mean() > 70 and np.abs(change[:24]).mean() < 25
 
 
+def test_a_longer_budget_extends_a_season(folders, monkeypatch):
+    monkeypatch.chdir(folders)
+    words = "train season --data winter --target scenes/images --scenes scenes --crop 64 --batch 2 -o longer"
+    assert cli.main([*words.split(), "--season", "summer", "--start-from", "summer", "--steps", "1"]) == 0
+    assert cli.main([*words.split(), "--steps", "2"]) == 0
+    assert "Trained for 2 steps" in (folders / "longer/README.md").read_text()
+
+
 def test_the_discriminator_is_shown_the_photos_that_are_in_season(folders):
     chosen = options.Season(crop=64, batch=2, typical=0.5)
     recipe = Season(chosen, CPU, [folders / "scenes/images"], [folders / "winter"], folders / "scenes")
