@@ -79,12 +79,7 @@ class Pix2Pix(Recipe):
             first, second = self._pair(rng)
             if self.sketching:
                 first = sketches.sketch(first, rng)
-            # The same seed gives both pictures the same window.
-            zoom, window = max(1, rng.uniform(0.8, 1.25)), int(rng.integers(2**31))
-            crops += [
-                sampling.crop(np.ascontiguousarray(p), self.crop, sampling.seeded(window), zoom)
-                for p in (first, second)
-            ]
+            crops += sampling.aligned_crops([first, second], self.crop, rng, zoom=max(1, rng.uniform(0.8, 1.25)))
         return [crops[::2], crops[1::2]]
 
     def forward(self, batch: list[Tensor], kind: Any) -> Losses:

@@ -127,6 +127,12 @@ def crop(picture: Pixels, side: int, rng: Rng, zoom: float = 1.0) -> Pixels:
     return cv2.flip(part, 1) if rng.random() < 0.5 else part
 
 
+def aligned_crops(pictures: Sequence[Pixels], side: int, rng: Rng, zoom: float) -> list[Pixels]:
+    """The same random square of each, since one seed picks them all."""
+    window = int(rng.integers(2**31))
+    return [crop(np.ascontiguousarray(picture), side, seeded(window), zoom) for picture in pictures]
+
+
 def photo_crop(picture: Pixels, side: int, rng: Rng) -> Pixels:
     """A crop as varied as users' photos: some enlarged until they are smooth, some dark, pale or grainy."""
     part = crop(picture, side, rng, zoom=max(1, side / min(picture.shape[:2])) * max(1, 2 ** rng.uniform(-1, 1.2)))

@@ -77,9 +77,8 @@ class Season(Recipe):
     def _view(self, surveyed: Pixels, rng: sampling.Rng) -> list[Share]:
         """Most of a photo, since the finder goes by the whole scene."""
         zoom = max(1, 2 ** rng.uniform(-0.5, 0.9)) * self.crop / min(surveyed.shape[:2])
-        window = int(rng.integers(2**31))  # OpenCV shrinks at most four channels at a time
-        parts = [sampling.crop(part, self.crop, sampling.seeded(window), zoom) for part in np.dsplit(surveyed, 3)]
-        return _apart(np.dstack(parts))
+        parts = np.dsplit(surveyed, 3)  # OpenCV shrinks at most four channels at a time
+        return _apart(np.dstack(sampling.aligned_crops(parts, self.crop, rng, zoom)))
 
     def _lesson(self, with_looks: bool, rng: sampling.Rng) -> tuple[Share, Share, Share, Sequence[Share]]:
         drawn = [self.photos[n].draw(rng) for n in rng.integers(len(self.photos), size=3 if with_looks else 1)]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from stylehub.imaging.colour import luminance
 from stylehub.imaging.picture import Share
 
 # From shade to full light.
@@ -90,7 +91,7 @@ def _ramp(colours: Sequence[Sequence[float]], places: Share) -> Share:
 
 
 def _light(photo: Share) -> Share:
-    return np.atleast_3d(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY))
+    return np.atleast_3d(luminance(photo))
 
 
 def _blurred(x: Share, reach: int) -> Share:
