@@ -23,8 +23,9 @@ def write_clip(
     with av.open(str(path), "w", options=options) as container:
         container.metadata["location"] = "+48.8584+002.2945/"
         video = container.add_stream(codec, 25, {"crf": "8", "bf": "0"} if "26" in codec else {})
-        video.height, video.width = frames[0].height, frames[0].width
-        video.pix_fmt, video.codec_context.time_base = pix_fmt, Fraction(1, 25 if path.suffix == ".avi" else 1000)
+        encoder = video.codec_context
+        encoder.height, encoder.width = frames[0].height, frames[0].width
+        encoder.pix_fmt, encoder.time_base = pix_fmt, Fraction(1, 25 if path.suffix == ".avi" else 1000)
         if tweak:
             tweak(video)
         audio = sound and container.add_stream(sound, SAMPLE_RATE, layout=layout)

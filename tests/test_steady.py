@@ -55,6 +55,13 @@ def test_an_enlarged_painting_is_steadied_too(params):
     assert flicker(steady, 3) < 0.6 * flicker(alone, 3)
 
 
+def test_a_change_of_tone_leaves_no_seam_where_a_pan_brings_the_scene_in():
+    frames = pan(8, (200, 120), 4)
+    painted = [frame // 2 + (20 if number else 100) for number, frame in enumerate(frames)]
+    carried = (steadied(frames, painted)[-1] - painted[-1].astype(int)).mean((0, 2))
+    assert carried[:120].min() > 70 and np.abs(carried[6:] - carried[:-6]).max() < 30
+
+
 def test_equal_frames_give_equal_results(photo, painting):
     paint = FramePainter(Stylizer(painting).plan, 0.9)
     first, *others = (paint(Picture(np.array(photo))).rgb for _ in range(3))

@@ -17,6 +17,7 @@ from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
 from stylehub.video.flow import HALO, Flow, between, enlarged, falling, fits, miss, scene_of, warp
 
 _FLOW_SIDE = 640
+_TONE_SIDE = 128
 _STRETCH = 0.25, 0.5  # how far the flow pulls a key's strokes out of shape: full trust, and none
 _CUT = 0.15  # with less than this of the newest key left, it is another scene
 _LEAST_WEAR = 0.3  # of an in-between, whose resampling blurs a little: so three in a row at most
@@ -29,14 +30,15 @@ class _Key:
     scene: Pixels  # the content. This and the rest are at the size of the flow
     flow: Flow  # from the latest frame back to the key. Summed, so that the paint is resampled once and stays sharp
     trust: Share
+    inside: Share  # where the latest frame lies within the key's
 
     def follow(self, step: Flow, scene: Pixels) -> None:
         self.flow = step + warp(self.flow, step)
         matches = fits(scene, self.scene, self.flow)
         in_shape = falling(_stretch(self.flow), *_STRETCH)
         # Networks paint a picture's rim badly, so it is not carried inwards.
-        inside = warp(np.ones_like(self.trust), self.flow + step, border=cv2.BORDER_CONSTANT)
-        self.trust = np.minimum(warp(self.trust, step), matches * in_shape * inside)
+        self.inside = warp(np.ones_like(self.trust), self.flow + step, border=cv2.BORDER_CONSTANT)
+        self.trust = np.minimum(warp(self.trust, step), matches * in_shape * self.inside)
 
     def on(self, content: Pixels) -> np.ndarray:
         paint = warp(self.paint, enlarged(self.flow, size_of(content)), cv2.INTER_CUBIC)
@@ -112,7 +114,8 @@ class Steadier:
         for key, weight in zip(self._keys, (1, 1 - self._age / self._period), strict=False):
             if weight > 0:
                 share = cv2.copyTo(resize(_feathered(key.trust) * weight, size_of(content)), styled)
-                result = _mix(result, key.on(content), share)
+                mixed = _mix(result, key.on(content), share)
+                result = cv2.add(mixed, _past_rim(key, result, mixed), mixed, styled)
         return cv2.addWeighted(result, self._share, painted, 1 - self._share, 0, dtype=cv2.CV_8U)
 
 
@@ -120,7 +123,7 @@ def _new_key(content: Pixels, painted: Pixels, styled: Pixels, scene: Pixels) ->
     showing = _showing(content, painted, styled)
     paint = cv2.addWeighted(painted, 1, content, -showing, 0, dtype=cv2.CV_32F)
     trust = (cv2.blur(resize(styled, size_of(scene)), (3, 3)) > 127).astype(np.float32)
-    return _Key(paint, showing, scene, np.zeros((*trust.shape, 2), np.float32), trust)
+    return _Key(paint, showing, scene, np.zeros((*trust.shape, 2), np.float32), trust, np.ones_like(trust))
 
 
 def _showing(content: Pixels, painted: Pixels, styled: Pixels) -> float:
@@ -147,6 +150,15 @@ def _mix(under: np.ndarray, over: np.ndarray, share: Share) -> np.ndarray:
     cancelled: Share = lost / (kept + 1)
     gain = np.sqrt(1 + np.minimum(share * (1 - share) * cv2.resize(cancelled, (width, height)), 1)) - 1
     return cv2.add(mixed, cv2.cvtColor(strokes * gain, cv2.COLOR_GRAY2RGB))
+
+
+def _past_rim(key: _Key, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The broad change that a key made, fading out over what a pan has brought in since. Else its rim is a seam."""
+    small, reach = fit(size_of(after), _TONE_SIDE), (_TONE_SIDE // 6,) * 2
+    change = cv2.resize(after, small) - cv2.resize(before, small)
+    spread, reached = (cv2.blur(cv2.blur(x, reach), reach) for x in (change, resize(key.trust, small)))
+    share = (1 - resize(_feathered(key.inside), small)) / np.maximum(reached, 0.5)
+    return cv2.resize(spread * share[..., None], size_of(after))
 
 
 def _stretch(flow: Flow) -> np.ndarray:
