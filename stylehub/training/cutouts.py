@@ -1,6 +1,6 @@
 """People pasted into both collections of photographs, so that a generator learns that they belong to neither."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,6 +10,7 @@ from torch import Tensor
 from stylehub.errors import PictureError
 from stylehub.imaging.picture import Pixels, resize
 from stylehub.training import sampling
+from stylehub.training.region_labels import ANIMALS, LAST_THING, PERSON
 
 
 class Cutouts:
@@ -30,15 +31,30 @@ class Cutouts:
 
     def draw(self, side: int, rng: sampling.Rng, sizes: tuple[float, float] = (-1.8, 1.3)) -> Pixels:
         """Every other square is empty. The rest hold one person, of a height within `sizes`, in octaves of the side."""
-        square = np.zeros((side, side, 4), np.uint8)
         if rng.random() < 0.5:
-            return square
-        person = self._people.draw(rng)
-        scale = side / person.shape[0] * 2 ** rng.uniform(*sizes)
-        person = cv2.resize(person[:, :: rng.choice([-1, 1])], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        person = cv2.multiply(person, (*(2 ** (rng.uniform(-0.5, 0.3) + rng.uniform(-0.12, 0.12, 3))), 1))
-        top, left = (rng.uniform(0, 1, 2) * (side - np.array(person.shape[:2]))).round()
-        return cv2.warpAffine(person, np.array([[1, 0, left], [0, 1, top]]), (side, side))
+            return np.zeros((side, side, 4), np.uint8)
+        return placed(self._people.draw(rng), side, rng, sizes)
+
+
+def placed(person: Pixels, side: int, rng: sampling.Rng, sizes: tuple[float, float]) -> Pixels:
+    scale = side / person.shape[0] * 2 ** rng.uniform(*sizes)
+    person = cv2.resize(person[:, :: rng.choice([-1, 1])], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    person = cv2.multiply(person, (*(2 ** (rng.uniform(-0.5, 0.3) + rng.uniform(-0.12, 0.12, 3))), 1))
+    top, left = (rng.uniform(0, 1, 2) * (side - np.array(person.shape[:2]))).round()
+    return cv2.warpAffine(person, np.array([[1, 0, left], [0, 1, top]]), (side, side))
+
+
+def figures(rgb: Pixels, classes: Pixels) -> Iterator[Pixels]:
+    """A labelled scene's whole people and animals, with what they hold or ride, as RGBA."""
+    things = ((classes > 0) & (classes <= LAST_THING)).view(np.uint8)
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(things)
+    for number, (left, top, width, height, _) in enumerate(boxes[1:], 1):
+        box = np.s_[top : top + height, left : left + width]
+        own = parts[box] == number
+        whole = min(left, top) > 0 and left + width < rgb.shape[1]
+        if whole and 48 < height < 8 * width and np.isin(classes[box][own], (PERSON, *ANIMALS)).mean() > 0.3:
+            # Labels are drawn a little wide.
+            yield np.dstack([rgb[box], (2 * cv2.blur(np.where(own, 255.0, 0), (3, 3)) - 255).clip(0).astype(np.uint8)])
 
 
 def pasted(pictures: Tensor, cutouts: Tensor) -> Tensor:

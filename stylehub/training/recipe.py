@@ -49,14 +49,14 @@ class Recipe(nn.Module):
 
     def add_network(self, architecture: Mapping[str, Any], start: str | None, suffix: str = "", **card: Any) -> Any:
         if start in (None, "scratch"):
-            network = build(architecture)
-            optimizers.initialise(network)
+            network = _fresh(architecture)
         else:
             model = hub.resolve(start)
             if model.method != self.method or model.card.architecture["name"] not in (architecture["name"], *self.kin):
                 raise ModelError(f"{start!r} cannot start this run. Name a model that this command trained.")
             architecture = model.card.architecture | {name: architecture[name] for name in self.own_switches}
-            network = assemble(architecture, model.load().state_dict())
+            with torch.random.fork_rng([]):  # a switch may add a part, which starts anew
+                network = assemble(architecture, _fresh(architecture).state_dict() | model.load().state_dict())
         self.networks.append(network)
         self.cards[suffix] = {"architecture": dict(architecture), **card}
         return network
@@ -121,6 +121,11 @@ class Recipe(nn.Module):
         tone = tone_of(picture.detach()) if tone is None else tone
         with self.autocast():
             return generator(picture, self.noise(picture), tone).float()
+
+
+def _fresh(architecture: Mapping[str, Any]) -> nn.Module:
+    optimizers.initialise(network := build(architecture))
+    return network
 
 
 def jittered(*pictures: Tensor, by: int = 16) -> list[Tensor]:

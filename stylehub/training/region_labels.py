@@ -23,8 +23,8 @@ from stylehub.training.sampling import files_in, matte_of
 Mask = NDArray[np.bool_]
 HELD_OUT = 4  # every fourth picture is left for scoring
 # COCO's panoptic classes, counted from 1.
-PERSON, TIE, SKY, _LAST_THING = 1, 28, 120, 80
-_ANIMALS, _FURNITURE = range(15, 25), (14, 57, 58, 60, 61, 72)
+PERSON, TIE, SKY, LAST_THING = 1, 28, 120, 80
+ANIMALS, _FURNITURE = range(15, 25), (14, 57, 58, 60, 61, 72)
 _PROMINENT, _SLIGHT = 0.035, 0.012  # shares of a picture: from which a thing is its subject, and below which it is not
 # Among the 49 landmarks.
 _BROWS, _EYES, _MOUTH, _NOSE_TIP = (np.s_[:5], np.s_[5:10]), (np.s_[19:25], np.s_[25:31]), np.s_[31:43], 13
@@ -75,9 +75,9 @@ def portrait_files(folder: Path, held_out: bool) -> Iterator[tuple[Pixels, Mask,
 
 def scene(rgb: Pixels, classes: Pixels) -> Labelled:
     person, nowhere, unlabelled = np.isin(classes, (PERSON, TIE)), np.zeros(classes.shape, bool), classes == 0
-    subject, doubtful = person | np.isin(classes, _ANIMALS), unlabelled.copy()
+    subject, doubtful = person | np.isin(classes, ANIMALS), unlabelled.copy()
     has_sitter = subject.mean() > _PROMINENT
-    for kind in np.unique(classes[~subject & ~unlabelled & (classes <= _LAST_THING)]):
+    for kind in np.unique(classes[~subject & ~unlabelled & (classes <= LAST_THING)]):
         _, parts, sizes, _ = cv2.connectedComponentsWithStats((thing := classes == kind).view(np.uint8))
         share = thing * (sizes[:, cv2.CC_STAT_AREA] / thing.size)[parts]
         if kind not in _FURNITURE:

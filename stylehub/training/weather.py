@@ -43,8 +43,9 @@ def summer(photo: Share, terrain: Share) -> Sequence[Share]:
     snowy = _step(8 * (lit - 0.55)) * _step(40 * (0.05 - photo[..., :1] + photo[..., 2:]))  # light, and white or blue
     # The photo's own small changes of hue keep a green from looking dyed.
     hues = 0.7 * (photo - light - _blurred(photo - light, 6))
-    tufts = np.tanh(_relief(light, ground, 2, 0.008))  # from the snow's faintest grain, which has the right perspective
-    grass = daylight * _ramp(_GRASS, 0.34 + 0.2 * lit + 0.15 * _relief(light, ground, 24) + 0.08 * tufts) + hues
+    # Only the snow's broad shading stays, or its ripples and tracks make the grass look moulded.
+    swell = _blurred(0.2 + 0.34 * lit + 0.09 * _relief(light, ground, 24), 1)
+    grass = daylight * _ramp(_GRASS, swell * np.tanh(5 * lit)) + 0.6 * hues
     leaves = daylight * _ramp(_LEAVES, 0.85 * lit**0.85 + 0.09 * _relief(light, trees, 3)) + hues
     stone = light * _STONE
     slopes = _mixed(_mixed(warm, leaves, 0.5 * _step(10 * (0.33 - lit))), _mixed(0.85 * stone, leaves, 0.2), snowy**2)
@@ -77,12 +78,12 @@ def _greenness(photo: Share) -> Share:
     return (4 * np.minimum(green - blue, 2 * (green - 0.85 * red)) / (green + 0.15)).clip(0, 1)
 
 
-def _relief(light: Share, share: Share, reach: int, least: float = 0.045) -> Share:
-    """How much lighter each pixel is than the same terrain around it, in deviations of at least `least`."""
+def _relief(light: Share, share: Share, reach: int) -> Share:
+    """How much lighter each pixel is than the same terrain around it, in deviations. Faint grain stays faint."""
     tone, weight = np.sqrt(light + 0.01), share**2 + 1e-3
     total = _blurred(weight, reach)
     lighter = tone - _blurred(weight * tone, reach) / total
-    return lighter / np.sqrt(_blurred(weight * lighter**2, reach) / total + least**2)
+    return lighter / np.sqrt(_blurred(weight * lighter**2, reach) / total + 0.045**2)
 
 
 def _ramp(colours: Sequence[Sequence[float]], places: Share) -> Share:

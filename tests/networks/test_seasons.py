@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import stylehub
-from stylehub import cli, stylize
-from stylehub.training import options, sampling, terrain, weather
-from stylehub.training.season import Season
+from stylehub import cli, hub, stylize
+from stylehub.nets.building import build
+from stylehub.nets.layers import seeded_noise
+from stylehub.nets.terrain import surroundings
+from stylehub.nets.turf import turf
+from stylehub.training import cutouts, options, sampling, terrain, weather
+from stylehub.training.season import ARCHITECTURE, Season
 
 EXAMPLES = Path(stylehub.__file__).parent / "examples"
 CPU = torch.device("cpu")
@@ -56,6 +60,35 @@ def test_snow_is_white_by_day_and_dim_at_night():
     assert day.mean() > 0.7 and np.ptp(day.mean((0, 1))) < 0.3 and night.mean() < 0.25
 
 
+def test_grass_is_coarser_nearby_and_keeps_the_mean_colour():
+    grain = turf(torch.ones(1, 1, 48, 64), seeded_noise(0))
+    far, near = (rows.diff(dim=3).std() for rows in (grain[:, :, :20], grain[:, :, -40:]))
+    assert grain.shape == (1, 3, 384, 512) and near > 2 * far
+    assert grain.mean().abs() < 0.05 and grain.min() > -1
+
+
+def test_only_ground_that_is_painted_anew_gets_the_grain_of_grass():
+    photo = torch.tensor([0.4, 0.95]).expand(1, 3, 1, 2)
+    looks = torch.full((1, len(terrain.KINDS), 3, 1, 2), 0.4)
+    sown = build(ARCHITECTURE | {"grass": True}).sown(photo, looks, torch.tensor(0.5))
+    assert (sown != looks).any(2)[0, :, 0].nonzero().tolist() == [[list(terrain.KINDS).index("ground"), 1]]
+
+
+def test_the_colours_beside_an_outline_are_not_mixed_by_a_finder_that_draws_it_too_wide():
+    photo, logits = torch.ones(1, 3, 256, 256), torch.zeros(1, 2, 32, 32)
+    photo[..., :128], logits[:, 0, :, :17], logits[:, 1, :, 17:] = 0, 12, 12
+    rest, _, land, _ = surroundings(photo, logits)[0, ::3, 16, 16]
+    assert land - rest == pytest.approx(1, abs=0.01)
+
+
+def test_figures_are_whole_and_hold_their_things():
+    classes = np.full((200, 200), GRASS, np.uint8)
+    classes[50:120, :20] = classes[50:120, 60:80] = 1  # people, one cut by the frame
+    classes[120:130, 50:90] = classes[10:70, 120:180] = 31  # skis under the other, and skis alone
+    (figure,) = cutouts.figures(np.zeros((200, 200, 3), np.uint8), classes)
+    assert figure.shape == (80, 40, 4) and figure[[30, 75, 30], [20, 5, 2], 3].tolist() == [255, 255, 0]
+
+
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     """Scenes of a sky over grass, with the horizon at several heights, and one of them under snow."""
@@ -93,10 +126,22 @@ def test_a_longer_budget_extends_a_season(folders, monkeypatch):
     assert "Trained for 2 steps" in (folders / "longer/README.md").read_text()
 
 
+def test_a_season_without_a_matte_paints_and_gains_one_in_training(folders, tmp_path):
+    model = hub.resolve("winter")
+    weights = {key: value for key, value in model.load().state_dict().items() if not key.startswith("matte.")}
+    hub.save_model(tmp_path / "plain", model.card.model_copy(update={"architecture": ARCHITECTURE}), weights)
+    photo = np.asarray(Image.open(EXAMPLES / "castle.jpg").resize((192, 128)))
+    assert np.asarray(stylize(photo, tmp_path / "plain"))[-25:].mean() > photo[-25:].mean() + 30
+    chosen = options.Season(start_from=str(tmp_path / "plain"))
+    (network,) = Season(chosen, CPU, [folders / "winter"], [folders / "winter"], folders / "scenes").networks
+    assert network.matte is not None
+    torch.testing.assert_close(network.chroma.data, weights["chroma"].float(), atol=0.01, rtol=0)
+
+
 def test_the_discriminator_is_shown_the_photos_that_are_in_season(folders):
     chosen = options.Season(crop=64, batch=2, typical=0.5)
     recipe = Season(chosen, CPU, [folders / "scenes/images"], [folders / "winter"], folders / "scenes")
-    (example,) = recipe.examples
+    (example,) = recipe.lessons.examples
     assert example[-10:, :, :3].min() > 200
     loss, readings = recipe(recipe.batch_of(sampling.seeded(0)), True)
     assert loss.isfinite() and "adversarial" in readings
