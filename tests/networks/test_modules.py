@@ -73,7 +73,7 @@ def test_a_module_is_the_callers_own():
         net(x[0])
 
 
-@pytest.mark.parametrize("name", ["starry-night", "ukiyoe", "sketch", "winter"])
+@pytest.mark.parametrize("name", ["starry-night", "ukiyoe", "sketch", "summer"])
 def test_an_exported_file_matches_the_module(name, tmp_path, capfd):
     path = tmp_path / "net.onnx"
     assert cli.main(["export", name, "-o", str(path)]) == 0

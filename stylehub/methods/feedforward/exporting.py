@@ -35,9 +35,13 @@ class _WithStoredNoise(GeneratorModule):
         self.numbers = torch.nn.Buffer((numbers * 256).to(torch.uint8))
 
     def noise(self) -> Noise:
+        drawn = 0
+
         def field(height: int, width: int) -> Tensor:
+            nonlocal drawn
             rows, columns = height // NOISE_STRIDE, width // NOISE_STRIDE
-            places = torch.arange(rows)[:, None] * columns + torch.arange(columns)
+            places = drawn + torch.arange(rows)[:, None] * columns + torch.arange(columns)
+            drawn += rows * columns
             return as_noise((self.numbers[places % len(self.numbers)][None] + 0.5) / 256)
 
         return field
