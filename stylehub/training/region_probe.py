@@ -37,7 +37,8 @@ def complete(patches: Tensor, labels: Tensor, known: Tensor) -> None:
 def discriminant(no: Tensor, yes: Tensor) -> tuple[Tensor, Tensor]:
     """Fisher's linear discriminant, as weights and an offset that score the classes' means 0 and 1."""
     scatter, apart = no.T.cov() + yes.T.cov(), yes.mean(0) - no.mean(0)
-    weights = torch.linalg.solve(scatter + _SHRINKAGE * scatter.diag().mean() * torch.eye(len(apart)).to(apart), apart)
+    scatter = scatter + _SHRINKAGE * scatter.diag().mean() * torch.eye(len(apart)).to(apart)
+    weights = torch.linalg.solve_ex(scatter, apart).result  # a class without examples is NaN, which CUDA would refuse
     weights = weights / (weights @ apart)
     return weights.nan_to_num(), (-weights @ no.mean(0)).nan_to_num((_NO + _YES) / 2)
 
