@@ -29,14 +29,15 @@ class Cutouts:
         rgb, matte = (sampling.load(file, 448) for file in (path, sampling.matte_of(path)))
         return np.dstack([rgb, resize(matte, (rgb.shape[1], rgb.shape[0]))[..., 0]])
 
-    def draw(self, side: int, rng: sampling.Rng, sizes: tuple[float, float] = (-1.8, 1.3)) -> Pixels:
-        """Every other square is empty. The rest hold one person, of a height within `sizes`, in octaves of the side."""
+    def draw(self, side: int, rng: sampling.Rng) -> Pixels:
+        """Every other square is empty. The rest hold one person."""
         if rng.random() < 0.5:
             return np.zeros((side, side, 4), np.uint8)
-        return placed(self._people.draw(rng), side, rng, sizes)
+        return placed(self._people.draw(rng), side, rng, (-1.8, 1.3))
 
 
 def placed(person: Pixels, side: int, rng: sampling.Rng, sizes: tuple[float, float]) -> Pixels:
+    """In an empty square, at a height within `sizes`, in octaves of the side."""
     scale = side / person.shape[0] * 2 ** rng.uniform(*sizes)
     person = cv2.resize(person[:, :: rng.choice([-1, 1])], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     person = cv2.multiply(person, (*(2 ** (rng.uniform(-0.5, 0.3) + rng.uniform(-0.12, 0.12, 3))), 1))

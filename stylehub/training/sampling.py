@@ -13,7 +13,7 @@ from torch import Tensor
 
 from stylehub.errors import PictureError
 from stylehub.imaging.listing import list_folder
-from stylehub.imaging.picture import Pixels
+from stylehub.imaging.picture import Pixels, Size, fit
 from stylehub.imaging.reading import read
 
 IN_MEMORY = 2048  # decoded pictures kept for each collection; a larger one is read again as needed
@@ -24,8 +24,11 @@ Rng = np.random.Generator
 
 def load(path: Path, short_side: int) -> Pixels:
     picture = read(path)
-    shrink = min(1, short_side / min(picture.size))
-    return picture.fitted(max(picture.size) * shrink).filled().rgb
+    return picture.resized(shrunk(picture.size, short_side)).filled().rgb
+
+
+def shrunk(size: Size, short_side: int) -> Size:
+    return fit(size, max(size) * min(1, short_side / min(size)))
 
 
 def files_in(folder: Path) -> list[Path]:

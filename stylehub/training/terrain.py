@@ -10,7 +10,7 @@ from torch import Tensor
 
 from stylehub import inference
 from stylehub.imaging.matting import refine
-from stylehub.imaging.picture import Pixels, Share, fit, resize, size_of
+from stylehub.imaging.picture import Pixels, Share, resize, size_of
 from stylehub.nets.segmenter import PLANES
 from stylehub.regions import heads, patches
 from stylehub.regions.finding import read_patches
@@ -79,7 +79,7 @@ class Surveyor:
 
 def as_labelled(rgb: Pixels, classes: Pixels) -> Pixels:
     """A scene with the survey that its own labels give."""
-    size = fit(size_of(rgb), round(max(size_of(rgb)) * min(1, SIDE / min(size_of(rgb)))))
+    size = sampling.shrunk(size_of(rgb), SIDE)
     planes = (np.isin(classes, group) * np.uint8(255) for group in ([region_labels.PERSON], *KINDS.values()))
     return np.dstack([resize(part, size) for part in (rgb, *planes)])
 
